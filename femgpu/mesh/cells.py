@@ -35,3 +35,17 @@ CELL_TYPES = {
 
 # A face's type, by its number of corners.
 FACE_TYPES = {2: "line", 3: "triangle", 4: "quad"}
+
+# The dimension and corners of everything that a file may list: cells, and their faces, edges and nodes.
+DIMENSIONS = {"vertex": 0, "line": 1} | {name: kind.dimension for name, kind in CELL_TYPES.items()}
+CORNERS = {"vertex": 1, "line": 2} | {name: kind.corners for name, kind in CELL_TYPES.items()}
+
+# The order of corners that turns a cell inside out.
+MIRRORED = {
+    "triangle": (0, 2, 1),
+    "quad": (0, 3, 2, 1),
+    "tetra": (0, 2, 1, 3),
+    "hexahedron": (0, 3, 2, 1, 4, 7, 6, 5),
+    "wedge": (0, 2, 1, 3, 5, 4),
+    "pyramid": (0, 3, 2, 1, 4),
+}

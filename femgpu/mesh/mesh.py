@@ -1,6 +1,6 @@
 """A checked mesh."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from femgpu.arrays import Array
 
@@ -24,6 +24,7 @@ class Mesh:
     node_sets: dict[str, Array]
     node_ids: Array  # (nodes,) int64: the numbers that the file gives its nodes
     cell_ids: ByType  # (cells,) int64: the numbers that the file gives its cells
+    empty_groups: dict[str, str] = field(default_factory=dict)  # names with no members, and the mend
 
     @property
     def dimension(self) -> int:

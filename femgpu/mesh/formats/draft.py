@@ -1,0 +1,148 @@
+"""What a file holds, before it is checked."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from femgpu.arrays import Array
+from femgpu.errors import InputError
+from femgpu.mesh.cells import CORNERS, DIMENSIONS
+from femgpu.mesh.checking import make_mesh
+from femgpu.mesh.mesh import ByType, Mesh
+from femgpu.mesh.messages import SAVE_AGAIN, counted, note
+
+Members = Array | slice
+ALL = slice(None)
+
+
+def joined(parts: list[Array]) -> Array:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def by_label(labels: Array) -> dict[int, Members]:
+    """The positions that hold each value of `labels`."""
+    if len(labels) == 0 or labels.min() == labels.max():
+        return dict.fromkeys(labels[:1].tolist(), ALL)
+    order = np.argsort(labels, kind="stable")
+    parts = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
+    return {labels[part[0]].item(): part for part in parts}
+
+
+def numbered_groups(labels: Array) -> dict[str, Members]:
+    """Groups named by their labels, where zero stands for no group."""
+    return {str(int(label)): rows for label, rows in by_label(labels).items() if label}
+
+
+def finder(ids: Array, what: str) -> Callable[[Array], Array]:
+    """A function from a file's numbers to their positions in `ids`, or -1."""
+    if len(ids) == 0:
+        return lambda wanted: np.full(wanted.shape, -1)
+    low, high = int(ids.min()), int(ids.max())
+    order = np.argsort(ids, kind="stable")
+    rising = ids[order]
+    if len(twice := rising[1:][rising[1:] == rising[:-1]]):
+        raise InputError(f"{what} {twice[0]} is defined twice. Renumber the {what}s in the mesher.")
+    if low >= 0 and high < 8 * len(ids) + 1024:
+        # Clipping sends a number beyond the table to its last entry; a negative one is rare.
+        table = np.full(high + 2, -1, np.int32)
+        table[ids] = np.arange(len(ids))
+        return lambda wanted: table.take(
+            wanted if wanted.min(initial=0) >= 0 else np.where(wanted < 0, high + 1, wanted), mode="clip"
+        )
+
+    def search(wanted: Array) -> Array:
+        places = np.searchsorted(rising, wanted).clip(max=len(ids) - 1)
+        return np.where(rising[places] == wanted, order[places], -1)
+
+    return search
+
+
+@dataclass
+class Block:
+    """Elements of one type: cells, or the faces, edges or nodes that carry groups."""
+
+    kind: str
+    nodes: Array  # (elements, corners or more): positions in the points; the corners come first
+    ids: Array  # (elements,)
+    groups: Mapping[str, Members] = field(default_factory=dict)
+
+
+@dataclass
+class Draft:
+    points: Array
+    node_ids: Array
+    blocks: list[Block] = field(default_factory=list)
+    node_sets: dict[str, Array] = field(default_factory=dict)
+    declared: dict[str, str] = field(default_factory=dict)  # group names, and the mend if one is empty
+    notes: list[str] = field(default_factory=list)
+
+    def resolve(self) -> "Draft":
+        """Turn the node numbers in the blocks and node sets into positions."""
+        find = finder(self.node_ids, "node")
+        for block in self.blocks:
+            numbers, block.nodes = block.nodes, find(block.nodes)
+            if block.nodes.min(initial=0) < 0:
+                row, corner = np.argwhere(block.nodes < 0)[0]
+                raise InputError(
+                    f"element {block.ids[row]} refers to node {numbers[row, corner]}, which is not defined. "
+                    + SAVE_AGAIN
+                )
+        for name, numbers in self.node_sets.items():
+            self.node_sets[name] = nodes = find(numbers)
+            if nodes.min(initial=0) < 0:
+                raise InputError(
+                    f"node set {name!r} holds node {numbers[nodes.argmin()]}, which is not defined. {SAVE_AGAIN}"
+                )
+        return self
+
+    def finish(self, source: object) -> Mesh:
+        """Cells are the elements of the highest dimension. Groups one lower are boundaries; the rest, nodes."""
+        blocks = [block for block in self.blocks if len(block.nodes)]
+        dimension = max([2, *(DIMENSIONS[block.kind] for block in blocks)])
+        cells, ids, node_sets = defaultdict(list), defaultdict(list), defaultdict(list)
+        regions: dict[str, dict[str, list[Array]]] = defaultdict(lambda: defaultdict(list))
+        boundaries: dict[str, dict[str, list[Array]]] = defaultdict(lambda: defaultdict(list))
+        counts: dict[str, int] = defaultdict(int)
+        for name, nodes in self.node_sets.items():
+            node_sets[name].append(nodes)
+        for block in blocks:
+            kind, corners = block.kind, block.nodes[:, : CORNERS[block.kind]]
+            for name, members in block.groups.items():
+                if DIMENSIONS[kind] == dimension:
+                    rows = np.arange(len(corners), dtype=np.int32) if members is ALL else members
+                    regions[name][kind].append(rows + counts[kind])
+                elif DIMENSIONS[kind] == dimension - 1:
+                    boundaries[name][kind].append(corners[members])
+                else:
+                    node_sets[name].append(corners[members].ravel())
+            if DIMENSIONS[kind] == dimension:
+                cells[kind].append(corners)
+                ids[kind].append(block.ids)
+                counts[kind] += len(corners)
+        mesh = make_mesh(
+            self.points,
+            _each_joined(cells),
+            boundaries={name: _each_joined(group) for name, group in boundaries.items()},
+            regions={name: _each_joined(group) for name, group in regions.items()},
+            node_sets=_each_joined(node_sets),
+            node_ids=self.node_ids,
+            cell_ids=_each_joined(ids),
+            empty_groups=self.declared,
+            source=source,
+        )
+        curved = [
+            block for block in blocks if block.kind in cells and block.nodes.shape[1] > CORNERS[block.kind]
+        ]
+        if count := sum(len(block.nodes) for block in curved):
+            note(source, f"reduced {counted(count, 'cell')} of second or higher order to their corner nodes.")
+        elif count := len(self.points) - len(mesh.points):
+            note(source, f"dropped {counted(count, 'node')} that no cell uses.")
+        for text in self.notes:
+            note(source, text)
+        return mesh
+
+
+def _each_joined(parts: Mapping[str, list[Array]]) -> ByType:
+    return {key: joined(arrays) for key, arrays in parts.items()}

@@ -1,0 +1,97 @@
+"""SU2's native format: KEY= VALUE lines, each followed by its rows of numbers."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from femgpu.errors import InputError
+from femgpu.mesh.cells import CORNERS, DIMENSIONS
+from femgpu.mesh.checking import EMPTY_GROUP
+from femgpu.mesh.formats.draft import ALL, Block, Draft, by_label
+from femgpu.mesh.formats.text import Rows, Text, contents, decoded, windows
+from femgpu.mesh.messages import SAVE_AGAIN, truncated
+
+TYPES = {3: "line", 5: "triangle", 9: "quad", 10: "tetra", 12: "hexahedron", 13: "wedge", 14: "pyramid"}
+
+
+def _entries(data: bytes) -> Iterator[tuple[str, str, Text]]:
+    """Each key, its value, and the lines up to the next key."""
+    sign = data.find(b"=")
+    while sign >= 0:
+        end = data.find(b"\n", sign) % (len(data) + 1)
+        following = data.find(b"=", end)
+        stop = len(data) if following < 0 else data.rfind(b"\n", end, following)
+        key = data[data.rfind(b"\n", 0, sign) + 1 : sign]
+        yield decoded(key).upper(), decoded(data[sign + 1 : end]), Text(data, end, stop)
+        sign = following
+
+
+def _count(key: str, value: str, text: Text) -> int:
+    if not (number := re.match(r"[0-9]{1,18}(?!\S)", value)):
+        raise text.fault(text.start, f"{key}= needs a count, not {value[:40]!r}. {SAVE_AGAIN}")
+    return int(number[0])
+
+
+def _counted(key: str, value: str, rows: Rows) -> Rows:
+    text, count = rows.text, _count(key, value, rows.text)
+    if len(rows) < count and text.stop == len(text.data):
+        raise truncated(f"{key}, after {len(rows):,} of {count:,} lines")
+    if len(rows) != count:
+        raise text.fault(text.start, f"{key}= claims {count:,} lines, but {len(rows):,} follow. {SAVE_AGAIN}")
+    return rows
+
+
+def _elements(rows: Rows, dimension: int, groups: dict) -> Iterator[Block]:
+    starts = rows.starts[:-1]
+    codes = rows.values[starts]
+    corners = np.zeros(max(TYPES) + 2, np.int8)
+    for code, kind in TYPES.items():
+        corners[code] = CORNERS[kind] * (DIMENSIONS[kind] == dimension)
+    needed = corners.take(codes, mode="clip")
+    rows.require(needed > 0, f"the element type is not one of SU2's {dimension}-D types; check NDIME.")
+    rows.require(rows.widths > needed, "the element has too few nodes: the line ends early.")
+    for code, members in by_label(codes).items():
+        nodes = windows(rows.values, starts[members] + 1, CORNERS[TYPES[code]])
+        yield Block(TYPES[code], nodes, np.arange(len(rows))[members], groups)
+
+
+def read(path: Path) -> Draft:
+    data = contents(path)
+    if b"%" in data:
+        data = re.sub(rb"%[^\n]*", b"", data)
+    draft = Draft(np.empty((0, 3)), np.empty(0, np.int64))
+    seen: set[str] = set()
+    dimension, markers, marker = 0, 0, None
+    for key, value, text in _entries(data):
+        if (key == "NZONE" and _count(key, value, text) > 1) or (key in seen & {"NDIME", "NELEM", "NPOIN"}):
+            raise text.fault(text.start, "the file holds several zones. Save each zone in a file of its own.")
+        seen.add(key)
+        if key == "NDIME":
+            dimension = _count(key, value, text)
+        elif key in ("NELEM", "NPOIN", "MARKER_ELEMS") and dimension not in (2, 3):
+            raise text.fault(text.start, f"NDIME= 2 or NDIME= 3 must come before {key}. {SAVE_AGAIN}")
+        elif key == "NELEM":
+            draft.blocks += _elements(_counted(key, value, text.integers()), dimension, {})
+        elif key == "NPOIN":
+            draft.points = _counted(key, value, text.floats()).table(dimension, "a node")
+            draft.node_ids = np.arange(len(draft.points))
+        elif key == "NMARK":
+            markers = _count(key, value, text)
+        elif key == "MARKER_TAG":
+            marker = value
+        elif key == "MARKER_ELEMS":
+            if not marker:
+                raise text.fault(text.start, f"MARKER_ELEMS has no MARKER_TAG before it. {SAVE_AGAIN}")
+            if marker != "SEND_RECEIVE":
+                draft.blocks += _elements(_counted(key, value, text.integers()), dimension - 1, {marker: ALL})
+                draft.declared[marker] = EMPTY_GROUP
+            markers, marker = markers - 1, None
+    if "NDIME" not in seen:
+        raise InputError("there is no NDIME= line, so this is not an SU2 mesh. Check the file's extension.")
+    if missing := [key for key in ("NELEM", "NPOIN") if key not in seen]:
+        raise truncated(f"the mesh, before {missing[0]}")
+    if markers > 0 or marker:
+        raise truncated("the markers")
+    return draft

@@ -1,0 +1,53 @@
+"""Reading a mesh file of any format."""
+
+import os
+from importlib import import_module
+from pathlib import Path
+
+from femgpu import timing
+from femgpu.errors import InputError
+from femgpu.mesh.formats.draft import Draft
+from femgpu.mesh.limits import MAX_FILE_BYTES
+from femgpu.mesh.mesh import Mesh
+from femgpu.mesh.messages import SAVE_AGAIN, about
+
+# The module in `formats` that reads each extension. It is imported on demand, as some are slow to load.
+_READERS = {
+    ".msh": "gmsh",
+    ".su2": "su2",
+    ".vtu": "others",
+    ".xdmf": "others",
+}
+
+
+def read_mesh(path: str | os.PathLike[str]) -> Mesh:
+    """Read and check a mesh. The extension tells the format."""
+    with timing.phase("read"):
+        return read_draft(Path(path)).finish(path)
+
+
+def read_draft(path: Path) -> Draft:
+    """What the file holds, unchecked."""
+    with about(path):
+        try:
+            _check_file(path)
+            return import_module(f"femgpu.mesh.formats.{_READERS[path.suffix.lower()]}").read(path)
+        except OSError as error:
+            other = f" {error.filename}" if error.filename and Path(error.filename) != path else " it"
+            raise InputError(f"cannot read{other}: {error.strerror or error}. Check the path.") from error
+
+
+def _check_file(path: Path) -> None:
+    size = path.stat().st_size
+    if not path.is_file():
+        raise InputError("this is not a file. Give the path of a mesh file.")
+    if path.suffix.lower() in (".gz", ".xz", ".bz2", ".zip", ".zst"):
+        raise InputError("the file is compressed. Unpack it first.")
+    if path.suffix.lower() not in _READERS:
+        raise InputError(
+            f"the extension is not that of a known mesh format. Use one of: {', '.join(_READERS)}."
+        )
+    if size == 0:
+        raise InputError(f"the file is empty. {SAVE_AGAIN}")
+    if size > MAX_FILE_BYTES:
+        raise InputError(f"the file is past the limit of {MAX_FILE_BYTES >> 30} GiB. Use a coarser mesh.")
