@@ -53,7 +53,7 @@ def _color_from_palette(nodes: Array, taken: Array) -> Array:
     """Colors below _PALETTE, and -1 for the entities that fit none."""
     colors, sizes = np.full(len(nodes), -1, np.int32), np.zeros(_PALETTE, np.int64)
     _sweep(nodes, colors, taken, sizes, len(nodes) + 1)
-    if used := np.count_nonzero(sizes):
+    if used := int(np.count_nonzero(sizes)):
         _sweep(nodes, colors, taken, sizes[:used], -(-int(sizes.sum()) // used))
     return colors
 
@@ -117,7 +117,7 @@ def color_nodes(edges: Array, count: int) -> Array:
     start, others = neighbours(edges[((edges >= 0) & (edges < count)).all(axis=1)], count)
     colors, sizes = np.full(count, -1, np.int32), np.zeros(np.diff(start).max(initial=0) + 1, np.int64)
     _sweep_nodes(start, others, colors, sizes, count + 1)
-    if used := np.count_nonzero(sizes):
+    if used := int(np.count_nonzero(sizes)):
         _sweep_nodes(start, others, colors, sizes[:used], -(-count // used))
     return colors
 

@@ -17,7 +17,7 @@ from femgpu.topology.incidence import indices
 
 _SHORTEST_RUN = 4
 _CELLS_A_SPACING = 4  # cells that a node's spacing is averaged over, at least
-_FEWEST_SAMPLES, _MOST_SAMPLES = 128, 2048  # nodes that a long run's planes are judged by
+_FEWEST_SAMPLES, _MOST_SAMPLES = 256, 2048  # nodes that a long run's planes are judged by
 _SHORTEST_SEARCHED = 128  # shorter runs are too many to try the diagonals on
 _OFF_AXIS_HANDICAP = 1.2  # on a lattice, an oblique cut leaves ragged halves
 _TILT = 1e-7 * np.array([1, 0.37, 0.11])  # parts a layer of nodes along a line, not at random
@@ -124,7 +124,7 @@ def _best_direction(
         u, v, w = directions[choice, 0], directions[choice, 1], directions[choice, 2]
         for i in range(count):
             keys[i], ids[i] = u * sample[0, i] + v * sample[1, i] + w * sample[2, i], i
-        _select(keys, ids, np.int64(0), count, rank)
+        _select(keys, ids, 0 * count, count, rank)  # a literal 0 would compile a second copy
         cut, nearness = keys[rank], 0.0
         for i in range(count):
             square = u * u * sample[3, i] + v * v * sample[4, i] + w * w * sample[5, i]
