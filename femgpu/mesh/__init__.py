@@ -5,7 +5,10 @@ from femgpu.mesh.cells import CELL_TYPES, FACE_TYPES, CellType
 from femgpu.mesh.checking import make_mesh
 from femgpu.mesh.measures import cell_measures
 from femgpu.mesh.mesh import ByType, Mesh
+from femgpu.mesh.quality import cell_quality
 from femgpu.mesh.reading import read_mesh
+from femgpu.mesh.refinement import refine
+from femgpu.mesh.writing import write_mesh
 
 __all__ = [
     "CELL_TYPES",
@@ -14,7 +17,10 @@ __all__ = [
     "CellType",
     "Mesh",
     "cell_measures",
+    "cell_quality",
     "generate",
     "make_mesh",
     "read_mesh",
+    "refine",
+    "write_mesh",
 ]

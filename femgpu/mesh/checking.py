@@ -14,7 +14,7 @@ from femgpu.mesh.matching import Matches, match_faces
 from femgpu.mesh.mesh import ByType, Mesh
 from femgpu.mesh.messages import SAVE_AGAIN, about, counted, note
 from femgpu.mesh.nodes import in_plane, note_gaps, used_and_pieces
-from femgpu.mesh.repairs import Cells, distinct
+from femgpu.mesh.repairs import Cells, distinct, without_collapsed
 
 Groups = Mapping[str, Mapping[str, ArrayLike]]
 
@@ -53,9 +53,9 @@ def make_mesh(
         ids = _ids(node_ids, len(xyz), "node")
         body = _cells(cells, cell_ids or {}, regions or {}, len(xyz))
         sought = {
-            (name, kind): _nodes(faces, kind, len(xyz), f"boundary {name!r}: face")
+            (name, kind): faces
             for name, group in (boundaries or {}).items()
-            for kind, faces in _known(group, list(FACE_TYPES.values())).items()
+            for kind, faces in _boundary(name, group, len(xyz)).items()
         }
         sets = {
             name: _indices(nodes, len(xyz), f"node set {name!r}") for name, nodes in (node_sets or {}).items()
@@ -122,6 +122,12 @@ def _nodes(nodes: Array, kind: str, node_count: int, owner: str, ids: Array | No
     if nodes.ndim != 2 or nodes.shape[1] != CORNERS[kind]:
         raise InputError(f"the {kind} array has shape {nodes.shape}. Give {CORNERS[kind]} nodes a row.")
     return _indices(nodes, node_count, owner, ids)
+
+
+def _boundary(name: str, group: Mapping[str, ArrayLike], node_count: int) -> ByType:
+    given = _known(group, list(FACE_TYPES.values()))
+    owner = f"boundary {name!r}: face"
+    return without_collapsed({kind: _nodes(faces, kind, node_count, owner) for kind, faces in given.items()})
 
 
 def _cells(

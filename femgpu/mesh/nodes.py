@@ -104,8 +104,8 @@ def note_gaps(mesh: Mesh, pieces: Array, source: object) -> None:
     if len(pieces) > 1:
         note(
             source,
-            f"the mesh has {len(pieces):,} disconnected pieces (the second holds node "
-            f"{mesh.node_ids[pieces[1]]}); nothing passes between them.",
+            f"the mesh has {len(pieces):,} disconnected pieces (the second has a node at "
+            f"{place(mesh.points[pieces[1]])}); nothing passes between them.",
         )
     if len(pairs := coincident_pairs(mesh)):
         first, second = sorted(mesh.node_ids[pairs[0]])

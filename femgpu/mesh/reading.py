@@ -12,12 +12,20 @@ from femgpu.mesh.mesh import Mesh
 from femgpu.mesh.messages import SAVE_AGAIN, about
 
 # The module in `formats` that reads each extension. It is imported on demand, as some are slow to load.
-_READERS = {
-    ".msh": "gmsh",
-    ".su2": "su2",
-    ".vtu": "others",
-    ".xdmf": "others",
+_EXTENSIONS = {
+    "gmsh": ".msh .msh2 .msh4",
+    "su2": ".su2",
+    "abaqus": ".inp",
+    "vtk": ".vtu .vtk",
+    "xdmf": ".xdmf .xmf",
+    "medit": ".mesh .meshb",
+    "med": ".med",
+    "ugrid": ".ugrid",
+    "nastran": ".bdf .nas .fem",
+    "tetgen": ".ele .node",
+    "exodus": ".e .exo .ex2 .g .gen",
 }
+_READERS = {extension: module for module, listed in _EXTENSIONS.items() for extension in listed.split()}
 
 
 def read_mesh(path: str | os.PathLike[str]) -> Mesh:

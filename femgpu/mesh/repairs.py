@@ -48,6 +48,20 @@ def _collapsed_to(kind: str, pattern: tuple[int, ...]) -> tuple[str, tuple[int, 
     return None
 
 
+def without_collapsed(faces: ByType) -> ByType:
+    """The faces of collapsed cells: a quad that repeats a node is a triangle, and less than that is nothing."""
+    repeats = {kind: nodes == np.roll(nodes, 1, axis=1) for kind, nodes in faces.items()}
+    proper = {
+        kind: faces[kind][~twice.any(axis=1)] if twice.any() else faces[kind]
+        for kind, twice in repeats.items()
+    }
+    if "quad" in faces and len(proper["quad"]) < len(faces["quad"]):
+        corners = ~repeats["quad"] & (repeats["quad"].sum(axis=1, keepdims=True) == 1)
+        triangles = faces["quad"][corners].reshape(-1, 3)
+        proper["triangle"] = np.concatenate([proper.get("triangle", triangles[:0]), triangles])
+    return proper
+
+
 @dataclass
 class Cells:
     """Cells being checked, with the ids and regions that must follow them."""

@@ -1,14 +1,14 @@
 """What a file holds, before it is checked."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from femgpu.arrays import Array
 from femgpu.errors import InputError
-from femgpu.mesh.cells import CORNERS, DIMENSIONS
+from femgpu.mesh.cells import CELL_TYPES, CORNERS, DIMENSIONS, FACE_TYPES
 from femgpu.mesh.checking import make_mesh
 from femgpu.mesh.mesh import ByType, Mesh
 from femgpu.mesh.messages import SAVE_AGAIN, counted, note
@@ -28,11 +28,6 @@ def by_label(labels: Array) -> dict[int, Members]:
     order = np.argsort(labels, kind="stable")
     parts = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
     return {labels[part[0]].item(): part for part in parts}
-
-
-def numbered_groups(labels: Array) -> dict[str, Members]:
-    """Groups named by their labels, where zero stands for no group."""
-    return {str(int(label)): rows for label, rows in by_label(labels).items() if label}
 
 
 def finder(ids: Array, what: str) -> Callable[[Array], Array]:
@@ -66,7 +61,40 @@ class Block:
     kind: str
     nodes: Array  # (elements, corners or more): positions in the points; the corners come first
     ids: Array  # (elements,)
-    groups: Mapping[str, Members] = field(default_factory=dict)
+    groups: dict[str, Members] = field(default_factory=dict)
+
+    def include(self, name: str, members: Members) -> None:
+        if name in self.groups:
+            rows = np.arange(len(self.nodes))
+            members = np.concatenate([rows[self.groups[name]], rows[members]])
+        self.groups[name] = members
+
+    def side(self, rows: Array, face: int | None, name: str) -> "Block":
+        """The group `name` of one face, counted as in CELL_TYPES, of each of `rows`; None is the whole."""
+        if face is None:
+            return Block(self.kind, self.nodes[rows], self.ids[rows], {name: ALL})
+        faces = CELL_TYPES[self.kind].faces if self.kind in CELL_TYPES else ((0,), (-1,))
+        if not 0 <= face < len(faces):
+            raise InputError(f"{name!r} names a side that element {self.ids[rows[0]]} lacks. {SAVE_AGAIN}")
+        kind = FACE_TYPES.get(len(faces[face]), "vertex")
+        return Block(kind, self.nodes[rows[:, None], faces[face]], self.ids[rows], {name: ALL})
+
+
+def spread(firsts: Array, positions: Array) -> Iterator[tuple[int, Members, Array]]:
+    """Share positions among blocks that start at `firsts`: each block, which positions, and their rows."""
+    for index, own in by_label(np.searchsorted(firsts, positions, side="right") - 1).items():
+        yield index, own, positions[own] - firsts[index]
+
+
+def label_blocks(blocks: list[Block], labels: list[Array]) -> None:
+    """Add groups named by the labels. Zero is no group, unless it tells some cells from the others."""
+    top = max((DIMENSIONS[block.kind] for block in blocks), default=0)
+    cells = [DIMENSIONS[block.kind] == top for block in blocks]
+    tells = any(each.any() for each, is_cell in zip(labels, cells, strict=True) if is_cell)
+    for block, each, is_cell in zip(blocks, labels, cells, strict=True):
+        for label, members in by_label(each).items():
+            if label or (is_cell and tells):
+                block.include(str(int(label)), members)
 
 
 @dataclass

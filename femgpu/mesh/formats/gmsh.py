@@ -87,19 +87,17 @@ def _elements(section: Section, physical: dict[Key, list[int]]) -> Iterator[Bloc
         dimension, entity, code = section.take(3, "int").tolist()
         count, (kind, nodes) = section.count(), element_type(code)
         table = section.take(count * (1 + nodes), "size").reshape(count, 1 + nodes)
-        groups = {str(tag): ALL for tag in physical.get((dimension, entity), ())}
+        groups: dict = {str(tag): ALL for tag in physical.get((dimension, entity), ())}
         yield Block(kind, table[:, 1:], table[:, 0], groups)
     section.close()
 
 
 def _named(block: Block, names: dict[Key, str]) -> Block:
     """The block with names in place of its tags. Two tags may have one name."""
-    groups: dict = {}
+    named = Block(block.kind, block.nodes, block.ids)
     for tag, members in block.groups.items():
-        name = names.get((DIMENSIONS[block.kind], int(tag))) or tag
-        rows = np.arange(len(block.nodes)) if name in groups else None
-        groups[name] = members if rows is None else np.concatenate([rows[groups[name]], rows[members]])
-    return Block(block.kind, block.nodes, block.ids, groups)
+        named.include(names.get((DIMENSIONS[block.kind], int(tag))) or tag, members)
+    return named
 
 
 def read(path: Path) -> Draft:
@@ -128,7 +126,7 @@ def read(path: Path) -> Draft:
     names = {
         (int(dimension), int(tag)): decoded(name)
         for text in texts.get("PhysicalNames", ())
-        for dimension, tag, name in _NAME.findall(text.data[text.start : text.stop])
+        for dimension, tag, name in _NAME.findall(text.content)
     }
     mend = _SAVE_ALL if old and not any(block.groups for block in blocks) else EMPTY_GROUP
     return Draft(

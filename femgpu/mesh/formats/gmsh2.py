@@ -6,7 +6,7 @@ import numpy as np
 
 from femgpu.arrays import Array
 from femgpu.jit import compiled
-from femgpu.mesh.formats.draft import Block, by_label, numbered_groups
+from femgpu.mesh.formats.draft import Block, by_label
 from femgpu.mesh.formats.gmsh_section import Section
 from femgpu.mesh.formats.gmsh_types import TYPES, element_type
 from femgpu.mesh.formats.text import Rows, whole, windows
@@ -86,7 +86,8 @@ def elements(section: Section) -> Iterator[Block]:
     for code, members in by_label(codes).items():
         kind, size = element_type(code)
         corners = windows(values, first_tag[members] + tags[members], size)
-        yield _merged(Block(kind, corners, ids[members], numbered_groups(physical[members])))
+        groups = {str(tag): rows for tag, rows in by_label(physical[members]).items() if tag}
+        yield _merged(Block(kind, corners, ids[members], groups))
 
 
 def _merged(block: Block) -> Block:
@@ -95,5 +96,5 @@ def _merged(block: Block) -> Block:
         return block
     new = np.concatenate([[True], (block.nodes[1:] != block.nodes[:-1]).any(axis=1)])
     row = np.cumsum(new) - 1
-    groups = {tag: row[members] for tag, members in block.groups.items()}
+    groups: dict = {tag: row[members] for tag, members in block.groups.items()}
     return Block(block.kind, block.nodes[new], block.ids[new], groups)

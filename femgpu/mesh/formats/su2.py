@@ -10,7 +10,7 @@ from femgpu.errors import InputError
 from femgpu.mesh.cells import CORNERS, DIMENSIONS
 from femgpu.mesh.checking import EMPTY_GROUP
 from femgpu.mesh.formats.draft import ALL, Block, Draft, by_label
-from femgpu.mesh.formats.text import Rows, Text, contents, decoded, windows
+from femgpu.mesh.formats.text import Rows, Text, contents, decoded, windows, without_comments
 from femgpu.mesh.messages import SAVE_AGAIN, truncated
 
 TYPES = {3: "line", 5: "triangle", 9: "quad", 10: "tetra", 12: "hexahedron", 13: "wedge", 14: "pyramid"}
@@ -58,9 +58,7 @@ def _elements(rows: Rows, dimension: int, groups: dict) -> Iterator[Block]:
 
 
 def read(path: Path) -> Draft:
-    data = contents(path)
-    if b"%" in data:
-        data = re.sub(rb"%[^\n]*", b"", data)
+    data = without_comments(contents(path), b"%")
     draft = Draft(np.empty((0, 3)), np.empty(0, np.int64))
     seen: set[str] = set()
     dimension, markers, marker = 0, 0, None

@@ -25,6 +25,11 @@ def contents(path: Path) -> bytes:
     return path.read_bytes().removeprefix(codecs.BOM_UTF8)
 
 
+def without_comments(data: bytes, sign: bytes) -> bytes:
+    """Blank each line from `sign` on, which leaves the line numbers as they were."""
+    return re.sub(re.escape(sign) + rb"[^\n]*", b"", data) if sign in data else data
+
+
 def decoded(name: bytes) -> str:
     return name.decode(errors="replace").strip()
 
@@ -80,6 +85,10 @@ class Text:
         line = self.data.count(b"\n", 0, at) + 1
         return InputError(f"{self.file and self.file + ', '}line {line}: {cause}")
 
+    @property
+    def content(self) -> bytes:
+        return self.data[self.start : self.stop]
+
     def integers(self) -> "Rows":
         values = np.empty((self.stop - self.start + 1) // 2, np.int64)
         starts, bad = self._lines(True, values)
@@ -91,7 +100,7 @@ class Text:
 
     def floats(self) -> "Rows":
         starts, _ = self._lines(False, np.empty(0, np.int64))
-        plain = self.data[self.start : self.stop].translate(_PLAIN)
+        plain = self.content.translate(_PLAIN)
         if starts[-1] == 0:
             return Rows(np.empty(0), starts, self)
         if len(values := _floats(plain)) == starts[-1]:
