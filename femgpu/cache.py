@@ -1,6 +1,7 @@
 """Compiled code on disk. An entry is named by a hash of all that went into it, so none is ever stale."""
 
 import contextlib
+import functools
 import hashlib
 import os
 import tempfile
@@ -17,6 +18,12 @@ def folder() -> Path:
 
 def entry(name: str, *ingredients: object) -> Path:
     return folder() / f"{name}-{hashlib.sha256(repr(ingredients).encode()).hexdigest()[:32]}"
+
+
+@functools.cache
+def sources(package: Path) -> str:
+    """A hash of the Python files in a folder."""
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(package.glob("*.py")))).hexdigest()
 
 
 def load(path: Path) -> bytes | None:

@@ -1,0 +1,67 @@
+"""Nodes' lists of slots, stored so that a warp reads them together (the sliced ELLPACK format).
+
+A slot names a corner of an entity: `entity << bits | corner`. The lists of a warp's worth of nodes form a
+slice, are padded to the longest of them, and lie interleaved, `batch` slots at a time.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from femgpu.arrays import Array
+from femgpu.errors import InputError
+from femgpu.jit import compiled
+from femgpu.kernel.layout import round_up
+from femgpu.threads import in_parallel
+from femgpu.topology import incidence
+
+_MOST_ROWS = np.iinfo(np.int32).max
+
+
+class Lists(NamedTuple):
+    slots: Array  # (rows, batch) int32
+    first: Array  # (slices + 1,): each slice's first row
+    lengths: Array  # (lists,)
+
+
+def corner_bits(receivers: int) -> int:
+    return (receivers - 1).bit_length()
+
+
+def decoded(slot: Any, receivers: int) -> tuple[Any, Any]:
+    """A slot's entity and corner."""
+    return slot // 2 ** corner_bits(receivers), slot % 2 ** corner_bits(receivers)
+
+
+@compiled
+def _interleave(
+    begin: int, end: int, start: Array, entries: Array, origins: Array, shape: Array, first: Array, slots: Array
+) -> None:
+    receivers, bits, warp, empty, batch = shape[0], shape[1], shape[2], shape[3], slots.shape[1]
+    for part in range(begin, end):
+        for lane in range(warp):
+            owner = min(part * warp + lane, len(start) - 1)
+            place, stop = start[owner], start[min(owner + 1, len(start) - 1)]
+            for row in range(first[part] + lane, first[part + 1], warp):
+                for column in range(batch):
+                    slot = empty
+                    if place < stop:
+                        entity = np.uint32(entries[place]) // np.uint32(receivers)
+                        slot = (np.int64(entity) - origins[part]) << bits | entries[place] - np.int64(entity) * receivers
+                        place += 1
+                    slots[row, column] = slot
+
+
+def sliced_lists(owners: Array, count: int, warp: int, empty: int, batch: int = 1, origins: Array | None = None) -> Lists:
+    """`owners` (entities, receivers) names the list of each corner. A slice counts entities from its origin."""
+    start, entries = incidence(owners, count)
+    lengths = np.diff(start)
+    longest = np.pad(lengths, (0, -count % warp)).reshape(-1, warp).max(axis=1, initial=0)
+    first = np.concatenate([[0], np.cumsum(round_up(longest, batch) // batch * warp)])
+    if first[-1] > _MOST_ROWS:
+        raise InputError(f"The nodes' lists need {first[-1]:,} rows, and the limit is {_MOST_ROWS:,}. Use more ranks.")
+    slots = np.empty((first[-1], batch), np.int32)
+    origins = np.zeros(len(longest), np.int64) if origins is None else origins.astype(np.int64)
+    shape = np.array([owners.shape[1], corner_bits(owners.shape[1]), warp, empty])
+    in_parallel(_interleave, len(longest), start, entries, origins, shape, first, slots, grain=512)
+    return Lists(slots, first, lengths)

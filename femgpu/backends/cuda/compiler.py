@@ -1,0 +1,57 @@
+"""Compiles kernels with numba-cuda, which a warm cache never imports. No GPU is needed."""
+
+import math
+from collections.abc import Callable
+from functools import cache as memoized
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from femgpu import cache
+from femgpu.backends.cuda.source import python_source
+from femgpu.kernel.code import Code
+
+_REGISTERS_A_MULTIPROCESSOR = 65536
+
+
+def python_function(code: Code, instructions: dict[str, Any]) -> Callable[..., None]:
+    """The source holds only names and numbers that `python_source` wrote, never a user's text."""
+    namespace = {"__name__": __name__, "math": math, **instructions}
+    exec(compile(python_source(code), f"<femgpu kernel {code.name}>", "exec"), namespace)
+    return namespace[code.name]
+
+
+def ptx(code: Code, capability: tuple[int, int]) -> str:
+    from numba.cuda import compile_ptx, types
+
+    from femgpu.backends.cuda.instructions import INSTRUCTIONS
+
+    def parameter(number: int, is_pointer: bool) -> Any:
+        kind = getattr(types, np.dtype(code.types[number]).name)
+        return types.CPointer(kind) if is_pointer else kind
+
+    signature = tuple(parameter(*each) for each in code.parameters)
+    resident = _REGISTERS_A_MULTIPROCESSOR // (code.threads * code.registers) if code.registers else 0
+    bounds = (code.threads, resident) if resident else code.threads
+    function = python_function(code, INSTRUCTIONS)
+    return str(compile_ptx(function, signature, cc=capability, launch_bounds=bounds)[0])
+
+
+@memoized
+def _toolchain() -> object:
+    return metadata.version("numba-cuda"), metadata.version("cuda-bindings"), cache.sources(Path(__file__).parent)
+
+
+def cubin(code: Code, capability: tuple[int, int]) -> bytes:
+    """Machine code rather than PTX, which a driver older than the toolkit would refuse."""
+    entry = cache.entry(code.name, code.digest, capability, _toolchain())
+    if (binary := cache.load(entry)) is None:
+        from cuda.core import Linker, LinkerOptions, ObjectCode
+
+        assembly = ObjectCode.from_ptx(ptx(code, capability).encode())
+        options = LinkerOptions(arch="sm_{}{}".format(*capability))
+        binary = bytes(Linker(assembly, options=options).link("cubin").code)
+        cache.save(entry, binary)
+    return binary

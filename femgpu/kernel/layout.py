@@ -1,0 +1,89 @@
+"""Where the numbers of a table's row lie in memory."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from femgpu.kernel.builder import Kernel
+from femgpu.kernel.target import Target
+from femgpu.kernel.values import LONG, Value
+
+ROW_PADDING = 32
+_MOST_NUMBERS_AN_ACCESS = 4
+
+
+def round_up(size: Any, multiple: int) -> Any:
+    return -(-size // multiple) * multiple
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Rows of `width` numbers, split into groups that one access moves.
+
+    `interleave` rows are stored together, group after group. A warp's access to a group then coalesces, and
+    all of a row is at constant offsets from one address. With an interleave of one this is C order.
+    """
+
+    width: int
+    interleave: int = 1
+    group: int = 1
+
+    @classmethod
+    def best(cls, target: Target, width: int, dtype: np.dtype) -> "Layout":
+        return cls(width, target.interleave, min(target.access_bytes // dtype.itemsize, _MOST_NUMBERS_AN_ACCESS))
+
+    @cached_property
+    def groups(self) -> list[tuple[int, int]]:
+        """Each group's first column and size."""
+        groups, column, size = [], 0, self.group
+        while column < self.width:
+            while column + size > self.width:
+                size //= 2
+            groups.append((column, size))
+            column += size
+        return groups
+
+    def columns(self) -> np.ndarray:
+        """For each column, its offset within an interleaved run and its stride from row to row."""
+        places = [(first * self.interleave + k, size) for first, size in self.groups for k in range(size)]
+        return np.array(places, np.int64).reshape(-1, 2)
+
+    def _indices(self, k: Kernel, pointer: Value, row: Any) -> list[Any]:
+        run, within = row // self.interleave, row % self.interleave
+        if pointer.op != "shared":
+            run, within = (k.cast(each, LONG) if isinstance(each, Value) else each for each in (run, within))
+        base = run * (self.interleave * self.width)
+        return [base + within * size + first * self.interleave for first, size in self.groups]
+
+    def load(self, k: Kernel, pointer: Value, row: Any, fresh: bool = False) -> list[Value]:
+        places = zip(self._indices(k, pointer, row), self.groups, strict=True)
+        return [value for index, (_, size) in places for value in k.load(pointer, index, size, fresh)]
+
+    def store(self, k: Kernel, pointer: Value, row: Any, values: list[Any]) -> None:
+        for index, (first, size) in zip(self._indices(k, pointer, row), self.groups, strict=True):
+            k.store(pointer, index, values[first : first + size])
+
+    def prefetch(self, k: Kernel, pointer: Value, row: Any) -> None:
+        for index in self._indices(k, pointer, row):
+            k.prefetch(pointer, index)
+
+    def atomic(self, k: Kernel, pointer: Value, row: Any, values: list[Any], hows: list[str]) -> None:
+        for index, (first, size) in zip(self._indices(k, pointer, row), self.groups, strict=True):
+            for offset in range(size):
+                k.atomic(hows[first + offset], pointer, index + offset, values[first + offset])
+
+
+class SharedTable:
+    """Rows in a block's shared memory."""
+
+    def __init__(self, k: Kernel, rows: int, width: int, dtype: np.dtype) -> None:
+        self._layout = Layout.best(k.target, width, dtype)
+        self._pointer = k.shared(round_up(rows, k.target.interleave) * width, dtype)
+
+    def load(self, k: Kernel, row: Any) -> list[Value]:
+        return self._layout.load(k, self._pointer, row)
+
+    def store(self, k: Kernel, row: Any, values: list[Any]) -> None:
+        self._layout.store(k, self._pointer, row, values)

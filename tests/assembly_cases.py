@@ -1,0 +1,126 @@
+"""Small loops that exercise every part of assembly, and the plain serial loop that they must equal."""
+
+import inspect
+
+import numpy as np
+
+from femgpu.assembly import Domain, Finish, Loop
+from femgpu.pointwise import maximum, reciprocal, rsqrt, where
+
+WAYS = {"sum": (np.add, 0.0), "min": (np.minimum, np.inf), "max": (np.maximum, -np.inf)}
+
+
+def serial(function, nodes, size, on_nodes, on_entities, constants=None, combine=None):
+    """Call the function on plain floats, an entity at a time."""
+    totals, wanted = {}, inspect.signature(function).parameters
+    for entity, corners in enumerate(nodes):
+        given = {name: values[corners] for name, values in on_nodes.items()}
+        given |= {name: values[entity] for name, values in on_entities.items()} | (constants or {})
+        result = function(**{name: value for name, value in given.items() if name in wanted})
+        for name, rows in (result if isinstance(result, dict) else {"total": result}).items():
+            how, identity = WAYS[(combine or {}).get(name, "sum")]
+            total = totals.setdefault(name, np.full((size, *np.shape(rows[0])), identity))
+            for node, row in zip(corners, rows, strict=False):
+                total[node] = how(total[node], row)
+    return totals
+
+
+def random_entities(rng, size, count, arity):
+    """Mostly local, with one node of high valence and one that nothing touches."""
+    offsets = np.cumsum(rng.integers(1, 5, (count, arity)), axis=1)
+    nodes = (rng.integers(0, size, (count, 1)) + offsets) % (size - 2) + 1
+    nodes[::3, -1] = 0
+    return rng.permuted(nodes, axis=1).astype(np.int32)
+
+
+def upwind(u, normal, weight, speed):
+    wind = speed * normal.sum()
+    flux = where(wind > 0, u[0], u[1]) * wind * weight
+    jump = u[1, 0] - u[0, 0]
+    size = reciprocal(rsqrt(1 + normal @ normal))
+    return {"net": (-flux, flux), "highest": (jump, -jump), "size": (size, size)}
+
+
+def mixing(u, weight):
+    mean = u.mean(axis=0)
+    rows = [np.exp(-weight) * (n + 1) * (mean - row) * np.cbrt(weight) for n, row in enumerate(u)]
+    return {"net": rows, "lowest": [maximum(weight, row[1]) for row in u]}
+
+
+def check(got, wanted, backend):
+    tolerance = 100 * np.finfo(backend.real).eps
+    np.testing.assert_allclose(got, wanted, rtol=0, atol=tolerance * abs(wanted[np.isfinite(wanted)]).max())
+
+
+def compare(domain, entities, function, combine, rng):
+    size = domain.nodes.size
+    u = rng.normal(size=(size, 5))
+    normal, weight = rng.normal(size=(entities.count, 3)), rng.uniform(0.1, 1, entities.count)
+    wanted = serial(function, entities.nodes, size, {"u": u}, {"normal": normal, "weight": weight}, {"speed": 0.7}, combine)
+    out = {name: domain.zeros(total.shape[1:]) for name, total in wanted.items()}
+    data = {"u": domain.field(u), "normal": entities.field(normal, oriented=True), "weight": entities.field(weight)}
+    program = domain.record(domain.assemble(Loop(entities, function, data | out | {"speed": 0.7}, combine=combine)))
+    program(2)
+    for name, total in wanted.items():
+        check(out[name].read()[: domain.nodes.count], total[: domain.nodes.count], domain.backend)
+    return b"".join(field.read().tobytes() for field in out.values())
+
+
+def edges(backend, strategy, size):
+    rng, domain = np.random.default_rng(1), Domain(size, backend, strategy)
+    entities = domain.entities(random_entities(rng, size, 6 * size, 2), reversible=True)
+    return compare(domain, entities, upwind, {"highest": "max"}, rng)
+
+
+def cells_with_a_halo(backend, strategy, size):
+    rng, domain = np.random.default_rng(2), Domain(size, backend, strategy, owned=size - 11)
+    return compare(domain, domain.entities(random_entities(rng, size, 3 * size, 3)), mixing, {"lowest": "min"}, rng)
+
+
+def history_and_boundary(backend, strategy, size):
+    """Entity data that change once a step, a loop on a subset, and a reduction, all in one assembly."""
+    rng, domain = np.random.default_rng(3), Domain(size, backend, strategy)
+    nodes, u = random_entities(rng, size, 2 * size, 4), rng.normal(size=size)
+    outer = rng.integers(0, size, (size // 4, 1))
+    cells, faces = domain.entities(nodes), domain.entities(outer, onto=domain.subset(np.unique(outer)))
+    history = [cells.field(np.zeros(len(nodes))) for _ in range(2)]
+    scalars = domain.scalars(mean=0.0, least=0.0)
+    data = {"u": domain.field(u), "out": domain.zeros(), **scalars}
+
+    def remember(u, old):
+        return {"total": [old] * 4, "new": old + u.sum()}
+
+    def conclude(added, smallest):
+        return {"mean": added / size, "least": smallest}
+
+    finish = Finish(lambda total: {"out": total, "added": total, "smallest": total}, {"added": "sum", "smallest": "min"}, conclude)
+    launches = []
+    for old, new in (history, history[::-1]):
+        main = Loop(cells, remember, data | {"old": old, "new": new}, finish)
+        launches += domain.assemble(Loop(faces, lambda u: 3 * u, data), main)
+    domain.run(launches)
+    step = u[nodes].sum(axis=1)
+    wanted = np.bincount(nodes.ravel(), step.repeat(4), size) + np.bincount(outer.ravel(), 3 * u[outer.ravel()], size)
+    check(history[0].read(), 2 * step, backend)
+    check(data["out"].read(), wanted, backend)
+    check(np.array(list(scalars.read().values())), np.array([wanted.mean(), wanted.min()]), backend)
+    return data["out"].read().tobytes() + scalars.read()["mean"].tobytes()
+
+
+def prelude(backend, strategy, size):
+    rng, domain = np.random.default_rng(4), Domain(size, backend, strategy)
+    nodes, u = random_entities(rng, size, 4 * size, 2), rng.normal(size=size)
+    pairs = domain.entities(nodes, reversible=True)
+    data = {"u": domain.field(u), "out": domain.zeros()}
+
+    def spread(u, mean):
+        return abs(u[::-1] - mean)
+
+    first = Loop(pairs, lambda u: u[::-1], data, lambda total: {"mean": total / 8})
+    domain.run(domain.assemble(Loop(pairs, spread, data, lambda total, mean: {"out": total + mean}, prelude=first)))
+    mean = serial(lambda u: u[::-1], nodes, size, {"u": u}, {})["total"] / 8
+    check(data["out"].read(), serial(spread, nodes, size, {"u": u, "mean": mean}, {})["total"] + mean, backend)
+    return data["out"].read().tobytes()
+
+
+CASES = {case.__name__: case for case in (edges, cells_with_a_halo, history_and_boundary, prelude)}
