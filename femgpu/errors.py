@@ -7,3 +7,11 @@ class InputError(ValueError):
 
 class InputWarning(UserWarning):
     """Something in the input was changed or looks suspect, and the work goes on."""
+
+
+class OutputError(OSError):
+    """A result could not be written, as on a full disk; the command exits 1."""
+
+
+class RunWarning(RuntimeWarning):
+    """A run gave back its results without reaching its end: it diverged, stalled or ran out of time."""

@@ -37,12 +37,12 @@ class Run(Table):
 class Output(Table):
     """What a run writes. `_every` counts steps, `_interval` simulated time and `_seconds` wall time."""
 
-    fields: bool = True
+    format: Annotated[Literal["vtu", "xdmf"], Word] = "vtu"  # of the final fields
     fields_every: Count | None = None
     fields_interval: Positive | None = None
-    format: Annotated[Literal["xdmf", "vtu"], Word] = "xdmf"
+    history_every: Count = 1
     checkpoint_every: Count | None = None
-    checkpoint_seconds: Duration = 600.0
+    checkpoint_seconds: Duration = 300.0
     pictures: bool = True
 
 

@@ -66,7 +66,7 @@ class _Evaluator(simpleeval.SimpleEval):
     def __init__(self) -> None:
         super().__init__(operators=_OPERATORS, functions=_FUNCTIONS)
         inherited = vars(self)["nodes"]
-        self.nodes = {
+        self.nodes: dict[type, Callable[..., Any]] = {
             **{kind: inherited[kind] for kind in (ast.Name, ast.UnaryOp, ast.BinOp, ast.Call)},
             ast.Constant: lambda node: np.float64(node.value),
             ast.BoolOp: lambda node: reduce(_OPERATORS[type(node.op)], map(self._eval, node.values)),

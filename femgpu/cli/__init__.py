@@ -1,0 +1,37 @@
+"""The `femgpu` command."""
+
+import gc
+import sys
+import time
+import warnings
+from typing import Any
+
+from femgpu.errors import InputError, InputWarning, OutputError, RunWarning
+
+# Until now the interpreter has only been computing, so its CPU time dates the start of the process.
+PROCESS_START = time.perf_counter() - time.process_time()
+
+
+def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+    kind = "warning" if issubclass(category, InputWarning) else category.__name__
+    print(f"{kind}: {message}", file=sys.stderr)
+
+
+def main() -> None:
+    from femgpu.cli.app import app
+
+    # Importing Numba makes a great many lasting objects, which frequent collections would only walk over.
+    gc.set_threshold(100_000)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            warnings.simplefilter("ignore", RunWarning)  # `femgpu run` says it itself
+            app(prog_name="femgpu")
+    except (InputError, OutputError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except MemoryError as error:
+        print(f"error: not enough memory. {error}", file=sys.stderr)
+        sys.exit(2)
+    finally:
+        gc.freeze()

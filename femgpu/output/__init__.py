@@ -1,0 +1,1 @@
+"""The output folder: writing it, reading it back, and drawing it."""

@@ -1,0 +1,1 @@
+"""Running a case: pacing the solver, recording what it gives, and stopping cleanly."""

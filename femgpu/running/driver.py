@@ -1,0 +1,156 @@
+"""A run from end to end."""
+
+import os
+import time
+import warnings
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from femgpu import solvers, timing
+from femgpu import threads as host_threads
+from femgpu.backends import Backend, select_backend
+from femgpu.case import Case, check_case, load_case
+from femgpu.case.load import CaseSource
+from femgpu.case.overrides import Overrides
+from femgpu.errors import InputError, RunWarning
+from femgpu.mesh import Mesh, read_mesh
+from femgpu.output.folder import claim
+from femgpu.output.painter import Painter
+from femgpu.output.result import Result
+from femgpu.running.clock import Clock
+from femgpu.running.display import Display, Gauge, showing
+from femgpu.running.pacing import Orders, Pacer
+from femgpu.running.recording import Recorder
+from femgpu.running.resuming import find_checkpoint
+from femgpu.running.signals import Interrupted, Signals
+from femgpu.running.summary import summarise
+from femgpu.solvers.base import Solver
+
+PathLike = str | os.PathLike[str]
+
+
+def output_folder(case: Case, chosen: PathLike | None = None) -> Path:
+    """By default CASE.out beside CASE.toml, or case.out in the working folder for a case with no file."""
+    if chosen is not None:
+        return Path(chosen)
+    return (
+        case.path.with_name(case.path.name.removesuffix(".toml") + ".out") if case.path else Path("case.out")
+    )
+
+
+def read_inputs(case: Case, mesh: PathLike | Mesh | None = None) -> tuple[Case, Mesh]:
+    """The case's mesh, or the given one, and the case checked against it."""
+    if mesh is not None:
+        case = case.model_copy(update={"mesh": None if isinstance(mesh, Mesh) else Path(mesh).absolute()})
+    if not isinstance(mesh, Mesh):
+        if case.mesh is None:
+            raise case.error('no mesh is named. Put mesh = "FILE" above the first table, or give --mesh.')
+        with timing.phase("read"):
+            mesh = read_mesh(case.mesh)
+    with timing.phase("prepare"):
+        return check_case(case, mesh), mesh
+
+
+def _introduce(case: Case, mesh: Mesh, backend: Backend, solver: Solver) -> str:
+    count = host_threads.count()
+    where = backend.name + (f" ({count} thread{'s' * (count > 1)})" if backend.name == "cpu" else "")
+    cells = ", ".join(f"{len(cells):,} {kind}" for kind, cells in mesh.cells.items())
+    how = f"{where}, {solver.strategy}, {backend.precision} precision"
+    return f"{case.label()}: {case.physics} on {len(mesh.points):,} nodes ({cells}); {how}"
+
+
+def march(case: Case, solver: Solver, pacer: Pacer, recorder: Recorder, display: Display) -> Orders:
+    """Step until told to stop, and return those last orders."""
+    gauge = Gauge(case.run, solver)
+    while True:
+        orders = pacer.orders()
+        with timing.phase("write"):
+            recorder.save(orders)
+        if not orders.steps:
+            return orders
+        began = time.perf_counter()
+        with timing.phase("solve"):
+            rows = solver.advance(orders.steps)
+        seconds = time.perf_counter() - began
+        if len(rows):
+            pacer.note(len(rows), seconds)
+            with timing.phase("write"):
+                recorder.add_rows(rows, seconds)
+            gauge.add(rows)
+            display.show(gauge)
+
+
+def run(
+    case: CaseSource,
+    *,
+    strategy: str = "auto",
+    backend: str = "auto",
+    precision: str = "double",
+    threads: int | None = None,
+    mesh: PathLike | Mesh | None = None,
+    overrides: Overrides = (),
+    output: PathLike | None = None,
+    restart: bool = False,
+    overwrite: bool = False,
+    progress: bool = False,
+    process_start: float | None = None,
+) -> Result:
+    """Run a case, write its output folder, and return the result.
+
+    case : a TOML file, a dict of the same shape, or what `load_case` gave
+    mesh : a file or a Mesh, in place of the case's own
+    overrides : values by dotted key, as in {"flow.mach": 0.5}
+    restart : go on from the checkpoint in the output folder
+    overwrite : delete an earlier run's results there, instead of moving them to earlier/N
+    progress : show progress on standard output
+    process_start : for a program that makes one run, `time.perf_counter()` when it began. Times count
+        from there, and a second process draws the pictures, so that loading Matplotlib delays nothing.
+
+    Bad input raises InputError. A run that diverges, does not converge or reaches its wall-time limit
+    gives a RunWarning and a result with that status. A signal raises Interrupted, after a checkpoint.
+    """
+    clock = Clock(process_start)
+    if threads is not None and threads < 1:
+        raise InputError(f"threads is {threads}; give 1 or more.")
+    if restart and overwrite:
+        raise InputError("--restart keeps the earlier results and --overwrite deletes them; give only one.")
+    with timing.phase("read"):
+        case = load_case(case, overrides)
+    with ExitStack() as stack:
+        signals = stack.enter_context(Signals())
+        painter = stack.enter_context(Painter(apart=process_start is not None and case.output.pictures))
+        display = stack.enter_context(showing(progress))
+        stack.enter_context(host_threads.limited(threads))
+        case, mesh = read_inputs(case, mesh)
+        folder = output_folder(case, output)
+        stack.enter_context(claim(folder))
+        with timing.phase("read"):
+            checkpoint = find_checkpoint(folder, case, mesh) if restart else None
+        device = select_backend(backend, precision)
+        solver = solvers.build_solver(case, mesh, device, strategy)
+        solver.start(checkpoint.state if checkpoint else None)
+        display.say(_introduce(case, mesh, device, solver))
+
+        signals.defer()
+        recorder = stack.enter_context(closing(Recorder(folder, case, mesh, solver, clock)))
+        with timing.phase("write"):
+            if checkpoint:
+                clock.earlier, checkpoint = checkpoint.wall_seconds, None
+                recorder.resume()
+                display.say(f"Going on from step {solver.steps}")
+            elif archive := recorder.begin(overwrite=overwrite):
+                display.say(f"The earlier results are now in {archive}")
+        last = march(case, solver, Pacer(case, solver, clock, signals), recorder, display)
+
+        with timing.phase("write"):
+            # The state just before a blow-up is a poor place to go on from, so the last checkpoint stays.
+            if solver.status != "diverged":
+                recorder.save_checkpoint()
+            fields = solver.fields()
+            summary = summarise(case, mesh, device, solver, fields, last.interruption)
+            result = recorder.finish(summary, fields, painter)
+    if signals.received:
+        raise Interrupted(signals.received, result)
+    if result.exit_code:
+        warnings.warn(f"{case.label()}: {result.message}", RunWarning, stacklevel=2)
+    return result
