@@ -47,7 +47,8 @@ def generate(
     cell: Annotated[
         str | None,
         typer.Option(
-            help="2-D: triangle (default), quad or mixed. 3-D: tetra (default), hexahedron, wedge, pyramid or mixed."
+            help="triangle (default), quad or mixed; in 3-D, tetra (default), hexahedron, wedge, "
+            "pyramid or mixed."
         ),
     ] = None,
     irregular: Annotated[

@@ -95,7 +95,8 @@ def _cut(
     bits = np.arange(2 ** len(shape), dtype=np.int32)
     cubes = (strides @ index)[:, None] + sum((bits >> axis & 1) * step for axis, step in enumerate(strides))
     if random and cell in ("triangle", "wedge", "tetra", "mixed"):
-        cubes = np.take_along_axis(cubes, bits ^ _reflections(index, shape, cell, random)[:, None], axis=1)
+        mirrored: Array = bits ^ _reflections(index, shape, cell, random)[:, None]
+        cubes = np.take_along_axis(cubes, mirrored, axis=1)
 
     def split(chosen: Array, pieces: list) -> Array:
         return chosen[:, pieces].reshape(-1, len(pieces[0]))

@@ -59,7 +59,7 @@ def _shapes(start: int, stop: int, points: Array, cells: Array, frames: Array, o
 def cell_quality(points: Array, kind: str, cells: Array) -> tuple[Array, Array]:
     """Each cell's scaled Jacobian and its longest edge over its shortest.
 
-    The scaled Jacobian is that of the worst corner: 1 in a regular cell, 0 if it is flat, negative if concave.
+    The scaled Jacobian is the worst corner's: 1 in a regular cell, 0 if it is flat, negative if concave.
     """
     out = np.empty((2, len(cells)))
     in_parallel(_shapes, len(cells), points, cells, np.array(list(_frames(CELL_TYPES[kind])), np.int32), out)

@@ -176,8 +176,8 @@ def _halved(mesh: Mesh) -> Mesh:
 def refine(mesh: Mesh, times: int = 1) -> Mesh:
     """Halve every edge, `times` over, keeping the groups. The old nodes come first, in their order.
 
-    A cell becomes 4 in 2-D and 8 in 3-D, but a pyramid becomes 6 pyramids and 4 tets. New nodes lie on the old
-    faces, so curved boundaries get no smoother.
+    A cell becomes 4 in 2-D and 8 in 3-D, but a pyramid becomes 6 pyramids and 4 tets. New nodes lie on the
+    old faces, so curved boundaries get no smoother.
     """
     if times < 0:
         raise InputError(f"a mesh cannot be refined {times} times. Give zero or more.")

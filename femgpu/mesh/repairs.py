@@ -49,7 +49,7 @@ def _collapsed_to(kind: str, pattern: tuple[int, ...]) -> tuple[str, tuple[int, 
 
 
 def without_collapsed(faces: ByType) -> ByType:
-    """The faces of collapsed cells: a quad that repeats a node is a triangle, and less than that is nothing."""
+    """Faces of collapsed cells: a quad that repeats a node is a triangle, and anything less is dropped."""
     repeats = {kind: nodes == np.roll(nodes, 1, axis=1) for kind, nodes in faces.items()}
     proper = {
         kind: faces[kind][~twice.any(axis=1)] if twice.any() else faces[kind]
@@ -71,7 +71,7 @@ class Cells:
     regions: dict[str, ByType]
 
     def reduce_collapsed(self, source: object) -> None:
-        """Meshers write triangles as quads, and wedges, pyramids and tets as hexahedra, by repeating nodes."""
+        """Meshers write triangles as quads, and the other solids as hexahedra, by repeating nodes."""
         count = 0
         for kind in [kind for kind in self.nodes if kind not in ("triangle", "tetra")]:
             nodes = self.nodes[kind]
@@ -118,10 +118,11 @@ class Cells:
             if measures.min() > 0:
                 continue
             if len(flat := np.flatnonzero(measures == 0)):
+                centre = place(points[nodes[flat[0]]].mean(axis=0))
+                measure = "area, so no volume" if points.shape[1] == 2 else "volume"
                 raise InputError(
-                    f"cell {self.ids[kind][flat[0]]}, a {kind} at {place(points[nodes[flat[0]]].mean(axis=0))}, "
-                    f"is flat: it has zero {'area (2-D volume)' if points.shape[1] == 2 else 'volume'} "
-                    f"({counted(len(flat), 'such cell')}). Remesh there, or save coordinates with more digits."
+                    f"cell {self.ids[kind][flat[0]]}, a {kind} at {centre}, is flat: it has zero {measure} "
+                    f"({counted(len(flat), 'such cell')}). Remesh there, or save more digits."
                 )
             inverted = np.flatnonzero(measures < 0)
             nodes[inverted] = nodes.take(inverted, axis=0).take(MIRRORED[kind], axis=1)

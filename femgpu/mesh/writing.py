@@ -53,10 +53,10 @@ def write_mesh(
                     file.replace(target.with_name(file.name))
         except OSError as error:
             raise InputError(f"cannot write it: {error.strerror or error}. Choose another path.") from error
-    if changed:
+    if pairs := ", ".join(f"{old!r} to {new!r}" for old, new in changed.items()):
         note(
             path,
-            f"renamed to suit the format: {', '.join(f'{old!r} to {new!r}' for old, new in changed.items())}.",
+            f"renamed to suit the format: {pairs}.",
         )
     if suffix == ".su2" and (lost := [*_partial_regions(mesh), *mesh.node_sets]):
         note(path, f"SU2 files hold no regions or node sets; left out {', '.join(map(repr, lost))}.")

@@ -118,8 +118,8 @@ class _Model:
 
     def surface(self, card: Card, instance: str, name: str) -> Iterator[Block]:
         listed = defaultdict(list)
-        for word, *label in card.lines():
-            listed[label[0].upper() if label else ""].append(word)
+        for word, *rest in card.lines():
+            listed[rest[0].upper() if rest else ""].append(word)
         for label, words in listed.items():
             positions = self.element_sets.members(words, instance, card)
             for each, rows in self.spread(positions):
@@ -136,7 +136,7 @@ class _Model:
 
     @cached_property
     def free_faces(self) -> list[tuple[int, Array]]:
-        """A face's number, and the elements in which it is exterior: what a surface without labels means."""
+        """What a surface without labels means: each face's number, and the elements where it is free."""
         cells, positions = defaultdict(list), defaultdict(list)
         for each, first in zip(self.elements, self.firsts, strict=False):
             if DIMENSIONS[kind := each.block.kind] == self.dimension:
@@ -155,7 +155,7 @@ class _Model:
                 sum(len(each.block.ids) for each in skipped),
                 sorted({each.name for each in skipped}),
             )
-            yield f"left out {counted(count, 'element')} whose type is not that of a cell: {', '.join(names)}."
+            yield f"left out {counted(count, 'element')} whose type is not a cell's: {', '.join(names)}."
         if any("AX" in each.name for each in self.elements):
             yield "axisymmetric elements are read as plane ones."
 
@@ -186,7 +186,7 @@ def read(path: Path) -> Draft:
         and not card.options.keys() & {"COMBINE", "CROP"}
     ]
     names = shortest_names([name for _, name in surfaces])
-    for card, name in surfaces:
-        draft.declared[names[name]] = EMPTY_GROUP
-        draft.blocks += model.surface(card, name[0], names[name])
+    for card, (owner, name) in surfaces:
+        draft.declared[names[owner, name]] = EMPTY_GROUP
+        draft.blocks += model.surface(card, owner, names[owner, name])
     return draft

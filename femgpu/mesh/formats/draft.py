@@ -39,13 +39,14 @@ def finder(ids: Array, what: str) -> Callable[[Array], Array]:
     rising = ids[order]
     if len(twice := rising[1:][rising[1:] == rising[:-1]]):
         raise InputError(f"{what} {twice[0]} is defined twice. Renumber the {what}s in the mesher.")
-    if low >= 0 and high < 8 * len(ids) + 1024:
-        # Clipping sends a number beyond the table to its last entry; a negative one is rare.
+    if low > 0 and high < 8 * len(ids) + 1024:
         table = np.full(high + 2, -1, np.int32)
         table[ids] = np.arange(len(ids))
-        return lambda wanted: table.take(
-            wanted if wanted.min(initial=0) >= 0 else np.where(wanted < 0, high + 1, wanted), mode="clip"
-        )
+        # Clipping sends any number beyond the table to one of its ends, which hold -1.
+        return lambda wanted: table.take(wanted, mode="clip")
+    if low == 0 and high < 8 * len(ids):
+        shifted = finder(ids + 1, what)
+        return lambda wanted: shifted(wanted + 1)
 
     def search(wanted: Array) -> Array:
         places = np.searchsorted(rising, wanted).clip(max=len(ids) - 1)
@@ -121,12 +122,13 @@ class Draft:
             self.node_sets[name] = nodes = find(numbers)
             if nodes.min(initial=0) < 0:
                 raise InputError(
-                    f"node set {name!r} holds node {numbers[nodes.argmin()]}, which is not defined. {SAVE_AGAIN}"
+                    f"node set {name!r} holds node {numbers[nodes.argmin()]}, which is not defined. "
+                    + SAVE_AGAIN
                 )
         return self
 
     def finish(self, source: object) -> Mesh:
-        """Cells are the elements of the highest dimension. Groups one lower are boundaries; the rest, nodes."""
+        """The highest dimension gives cells and regions, the next boundaries, and the rest node sets."""
         blocks = [block for block in self.blocks if len(block.nodes)]
         dimension = max([2, *(DIMENSIONS[block.kind] for block in blocks)])
         cells, ids, node_sets = defaultdict(list), defaultdict(list), defaultdict(list)
@@ -139,7 +141,7 @@ class Draft:
             kind, corners = block.kind, block.nodes[:, : CORNERS[block.kind]]
             for name, members in block.groups.items():
                 if DIMENSIONS[kind] == dimension:
-                    rows = np.arange(len(corners), dtype=np.int32) if members is ALL else members
+                    rows = np.arange(len(corners), dtype=np.int32) if isinstance(members, slice) else members
                     regions[name][kind].append(rows + counts[kind])
                 elif DIMENSIONS[kind] == dimension - 1:
                     boundaries[name][kind].append(corners[members])

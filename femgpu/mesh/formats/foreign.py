@@ -40,8 +40,8 @@ def guarded(format_name: str) -> Iterator[None]:
     except (Exception, SystemExit) as error:
         detail = " ".join(f"{type(error).__name__} {error}".split())[:160]
         raise InputError(
-            f"this cannot be read as {format_name} ({detail}): it is truncated or damaged, or uses a part of the "
-            f"format that is not supported. {SAVE_AGAIN}"
+            f"this cannot be read as {format_name} ({detail}): it is truncated or damaged, or uses a "
+            f"part of the format that is not supported. {SAVE_AGAIN}"
         ) from error
     # meshio skips the cells that it does not know, and only says so.
     if unknown := re.search(r"cannot\s+handle\s+\((type\s+\d+)", said.getvalue()):
@@ -62,7 +62,7 @@ def shape_of(name: str, nodes: int) -> str:
     kind = {"curve": "line", "quadrilateral": "quad", "tetrahedron": "tetra"}.get(kind, kind)
     kind = _POLYGONS.get(nodes, kind) if kind == "polygon" else kind
     if kind not in CORNERS or nodes < CORNERS[kind]:
-        raise InputError(f"{name} cells with {nodes} nodes are not supported. {_SIMPLER}")
+        raise InputError(f"cells of the type {name} are not supported. {_SIMPLER}")
     return kind
 
 
@@ -80,7 +80,8 @@ class Converted:
         ids = getattr(mesh, "cells_id", None) or list(map(np.arange, firsts, firsts[1:]))
         nodes = self.by_block([run.data for run in mesh.cells])
         blocks = [
-            Block(kind, *each) for (kind, _), *each in zip(self._runs, nodes, self.by_block(ids), strict=True)
+            Block(kind, rows, numbers)
+            for (kind, _), rows, numbers in zip(self._runs, nodes, self.by_block(ids), strict=True)
         ]
         node_ids = getattr(mesh, "points_id", first_id + np.arange(len(mesh.points)))
         self.draft = Draft(mesh.points, node_ids, blocks)

@@ -1,4 +1,4 @@
-"""Gmsh's MSH 2.2 and 4.1, as text or binary."""
+"""Gmsh's MSH 2.2, 4.1 and 4.2, as text or binary."""
 
 import re
 from collections.abc import Iterator
@@ -31,28 +31,30 @@ def _sections(data: bytes) -> Iterator[tuple[str, Text]]:
     while heading := _HEADING.search(data, at):
         name = heading[1].decode()
         # A search for one byte is several times quicker, and in text it finds the end at once.
-        stop = data.find(b"$End" + heading[1], data.find(b"$", heading.end()))
+        end, stop = b"$End" + heading[1], data.find(b"$", heading.end())
+        if not data.startswith(end, stop):  # binary, where the elements are the bulk and come last
+            stop = (data.rfind if name == "Elements" else data.find)(end, stop)
         if stop < 0:
             raise truncated(f"${name[:40]}")
         yield name, Text(data, heading.end(), stop)
         at = stop + 1
 
 
-def _format(texts: dict[str, list[Text]]) -> tuple[bool, str, int]:
-    """Whether the version is 2, the byte order of a binary file (else ""), and the bytes in a size."""
+def _format(texts: dict[str, list[Text]]) -> tuple[str, str, int]:
+    """The version, the byte order of a binary file (else ""), and the bytes in a size."""
     text = texts.get("MeshFormat", [Text(b"", 0, 0)])[0]
     if not (header := _FORMAT.match(text.data, text.start, text.stop)):
         raise InputError(
             f"there is no valid $MeshFormat: this is not a Gmsh mesh of version 2 or 4. {_SAVE_AS}"
         )
     version = header[1].decode()
-    if version not in ("2", "2.0", "2.1", "2.2", "4.1"):
+    if version not in ("2", "2.0", "2.1", "2.2", "4.1", "4.2"):
         raise InputError(f"MSH version {'4.0' if version == '4' else version} is not supported. {_SAVE_AS}")
     order = "<" if text.data.startswith(b"\1", header.end()) else ">"
-    return version != "4.1", order if header[2] == b"1" else "", int(header[3])
+    return version, order if header[2] == b"1" else "", int(header[3])
 
 
-def _entities(section: Section) -> dict[Key, list[int]]:
+def _entities(section: Section, version: str) -> dict[Key, list[int]]:
     """The physical tags of each entity."""
     partitioned = section.name == "PartitionedEntities"
     if partitioned:
@@ -67,7 +69,9 @@ def _entities(section: Section) -> dict[Key, list[int]]:
             section.take(6 if dimension else 3, "float")
             tags = np.abs(section.take(section.count(), "int")).tolist()
             if dimension:
-                section.take(section.count(), "int")
+                section.take(section.count(), "int")  # those that bound it
+            if dimension and version == "4.2":
+                section.take(2 * section.count(), "int")  # those embedded in it
             # A seam between partitions carries the tags of the larger entity that it cuts.
             physical[dimension, tag] = [] if partitioned and parent[0] != dimension else tags
     section.close()
@@ -104,7 +108,8 @@ def read(path: Path) -> Draft:
     texts: dict[str, list[Text]] = {}
     for name, text in _sections(contents(path)):
         texts.setdefault(name, []).append(text)
-    old, order, size = _format(texts)
+    version, order, size = _format(texts)
+    old = version.startswith("2")
 
     def sections(*wanted: str) -> list[Section]:
         return [Section(name, text, order, size) for name in wanted for text in texts.get(name, ())]
@@ -115,7 +120,7 @@ def read(path: Path) -> Draft:
     else:
         physical: dict[Key, list[int]] = {}
         for section in sections("Entities", "PartitionedEntities"):
-            physical |= _entities(section)
+            physical |= _entities(section, version)
         nodes = [part for section in sections("Nodes") for part in _nodes(section)]
         blocks = [block for section in sections("Elements") for block in _elements(section, physical)]
     if not nodes or "Elements" not in texts:

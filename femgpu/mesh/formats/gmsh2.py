@@ -23,8 +23,35 @@ def _lines(section: Section) -> Rows:
     return rows
 
 
+@compiled
+def _walk_parametric(values: Array, starts: Array) -> int:
+    """Find each binary node: id, point, dimension, entity, parameters. Returns the values used, or -1."""
+    at = 0
+    for node in range(len(starts)):
+        if at + 9 > len(values):
+            return -1
+        starts[node] = at
+        at += 9 + (2 * values[at + 7] if 0 < values[at + 7] < 3 else 0)
+    return at
+
+
+def _words(section: Section) -> tuple[int, Array]:
+    """A binary section's count, and the rest of it as four-byte integers."""
+    count = section.count_line()
+    words = section.records(section.remaining() // 4, np.dtype(f"{section.order}i4"))
+    if not 0 <= count <= len(words):
+        raise section.mismatch()
+    return count, words
+
+
 def nodes(section: Section) -> tuple[Array, Array]:
     """Ids and coordinates."""
+    if section.order and section.name == "ParametricNodes":
+        count, words = _words(section)
+        starts = np.empty(count, np.int64)
+        if _walk_parametric(words.astype(np.int32), starts) != len(words):
+            raise section.mismatch()
+        return words[starts].astype(np.int64), windows(words, starts + 1, 6).copy().view(f"{section.order}f8")
     if section.order:
         record = np.dtype([("id", f"{section.order}i4"), ("point", f"{section.order}f8", 3)])
         table = section.records(section.count_line(), record)
@@ -57,10 +84,8 @@ def _walk(values: Array, sizes: Array, starts: Array, headers: Array) -> int:
 
 
 def _binary(section: Section) -> tuple[Array, Array, Array, Array, Array]:
-    count = section.count_line()
-    values = section.records(section.remaining() // 4, np.dtype(f"{section.order}i4")).astype(np.int32)
-    if not 0 <= count <= len(values):
-        raise section.mismatch()
+    count, words = _words(section)
+    values = words.astype(np.int32)
     starts, headers = np.empty((2, count), np.int64)
     if _walk(values, _NODES, starts, headers) != len(values):
         raise section.mismatch()

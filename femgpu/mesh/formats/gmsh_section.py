@@ -68,7 +68,8 @@ class Section:
     def mismatch(self) -> InputError:
         return self.text.fault(
             self.text.start,
-            f"${self.name} ends early: it is truncated, or its header claims more than it holds. {SAVE_AGAIN}",
+            f"${self.name} ends early: it is truncated, or its header claims more than it holds. "
+            + SAVE_AGAIN,
         )
 
     def _advance(self, count: int, end: int) -> slice:

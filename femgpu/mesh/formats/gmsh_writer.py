@@ -143,7 +143,11 @@ def write(mesh: Mesh, file: BinaryIO, binary: bool, version: str) -> None:
         out.text(f"{version} {binary:d} 8")
         if binary:
             out.line((_INT, 1))
-    groups = {0: mesh.node_sets, mesh.dimension - 1: mesh.boundaries, mesh.dimension: mesh.regions}
+    groups: dict[int, dict] = {
+        0: mesh.node_sets,
+        mesh.dimension - 1: mesh.boundaries,
+        mesh.dimension: mesh.regions,
+    }
     named = [(dimension, name) for dimension, each in groups.items() for name in each]
     tags = _tags(list(dict.fromkeys(name for _, name in named)))
     if named:

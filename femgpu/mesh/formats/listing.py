@@ -102,5 +102,5 @@ def with_safe_names(mesh: Mesh, forbidden: str, longest: int, fold: bool) -> tup
         changed.update({name: safe for name, safe in names.items() if name != safe})
         return {names[name]: members for name, members in groups.items()}
 
-    boundaries, regions, node_sets = map(renamed, (mesh.boundaries, mesh.regions, mesh.node_sets))
+    boundaries, regions, node_sets = renamed(mesh.boundaries), renamed(mesh.regions), renamed(mesh.node_sets)
     return replace(mesh, boundaries=boundaries, regions=regions, node_sets=node_sets), changed

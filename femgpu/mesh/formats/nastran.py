@@ -22,7 +22,7 @@ def _bulk(path: Path) -> str:
     text = text[: end.start()]
     if skipped := _SKIPPED.search(text):
         raise InputError(
-            f"{skipped[1]} is not supported. Export the mesh as one file, with its elements in small or free field."
+            f"{skipped[1]} is not supported. Export one file, with its elements in small or free field."
         )
     # meshio would take a shell's angle and offset for nodes.
     for name, corners in _SHELL_CORNERS.items():

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from femgpu.arrays import Array
 from femgpu.errors import InputError
 from femgpu.mesh.cells import CORNERS, DIMENSIONS
 from femgpu.mesh.checking import EMPTY_GROUP
@@ -14,6 +15,10 @@ from femgpu.mesh.formats.text import Rows, Text, contents, decoded, windows, wit
 from femgpu.mesh.messages import SAVE_AGAIN, truncated
 
 TYPES = {3: "line", 5: "triangle", 9: "quad", 10: "tetra", 12: "hexahedron", 13: "wedge", 14: "pyramid"}
+# Each code's shape and nodes. Gmsh also writes VTK's codes for second-order cells.
+_SHAPES = {code: (kind, CORNERS[kind]) for code, kind in TYPES.items()}
+_SHAPES |= {21: ("line", 3), 22: ("triangle", 6), 23: ("quad", 8), 28: ("quad", 9), 24: ("tetra", 10)}
+_SHAPES |= {25: ("hexahedron", 20), 29: ("hexahedron", 27), 26: ("wedge", 15), 32: ("wedge", 18)}
 
 
 def _entries(data: bytes) -> Iterator[tuple[str, str, Text]]:
@@ -46,15 +51,24 @@ def _counted(key: str, value: str, rows: Rows) -> Rows:
 def _elements(rows: Rows, dimension: int, groups: dict) -> Iterator[Block]:
     starts = rows.starts[:-1]
     codes = rows.values[starts]
-    corners = np.zeros(max(TYPES) + 2, np.int8)
-    for code, kind in TYPES.items():
-        corners[code] = CORNERS[kind] * (DIMENSIONS[kind] == dimension)
-    needed = corners.take(codes, mode="clip")
+    sizes = np.zeros(max(_SHAPES) + 2, np.int8)
+    for code, (kind, size) in _SHAPES.items():
+        sizes[code] = size * (DIMENSIONS[kind] == dimension)
+    needed = sizes.take(codes, mode="clip")
     rows.require(needed > 0, f"the element type is not one of SU2's {dimension}-D types; check NDIME.")
     rows.require(rows.widths > needed, "the element has too few nodes: the line ends early.")
     for code, members in by_label(codes).items():
-        nodes = windows(rows.values, starts[members] + 1, CORNERS[TYPES[code]])
-        yield Block(TYPES[code], nodes, np.arange(len(rows))[members], groups)
+        kind, size = _SHAPES[code]
+        yield Block(
+            kind, windows(rows.values, starts[members] + 1, size), np.arange(len(rows))[members], groups
+        )
+
+
+def _points(rows: Rows, dimension: int) -> Array:
+    """SU2 numbers nodes by their place, whatever the index column says."""
+    widths = rows.widths
+    rows.require(widths == widths[:1], "this node has more or fewer numbers than the first.")
+    return rows.table(dimension, "a node")
 
 
 def read(path: Path) -> Draft:
@@ -73,7 +87,7 @@ def read(path: Path) -> Draft:
         elif key == "NELEM":
             draft.blocks += _elements(_counted(key, value, text.integers()), dimension, {})
         elif key == "NPOIN":
-            draft.points = _counted(key, value, text.floats()).table(dimension, "a node")
+            draft.points = _points(_counted(key, value, text.floats()), dimension)
             draft.node_ids = np.arange(len(draft.points))
         elif key == "NMARK":
             markers = _count(key, value, text)

@@ -32,7 +32,7 @@ Load = Callable[[Element], Array]
 
 @compiled
 def _walk(values: Array, sizes: Array, starts: Array, types: Array) -> int:
-    """Find each mixed cell's first node and its type, as code * _MOST_NODES + nodes. Returns the count, or -1."""
+    """Find each mixed cell's first node and code * _MOST_NODES + nodes. Returns the count, or -1."""
     at = found = 0
     while at + 1 < len(values):
         code = values[at]
