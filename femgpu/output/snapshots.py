@@ -74,7 +74,8 @@ def _grid(mesh: Mesh, fields: Mapping[str, Array], snapshot: str, time: float) -
     for name, values in fields.items():
         role = "Scalar" if values.ndim == 1 else "Vector" if values.shape[1] == mesh.dimension else "Matrix"
         attribute = SubElement(grid, "Attribute", Name=name, AttributeType=role, Center="Node")
-        _data_item(attribute, f"{snapshot}:/{hdf5.stored_name(name)}", values.shape, values.dtype)
+        shape = (*values.shape, 1) if role == "Matrix" else values.shape  # nodes, rows, columns
+        _data_item(attribute, f"{snapshot}:/{hdf5.stored_name(name)}", shape, values.dtype)
     return tostring(grid) + b"\n"
 
 
