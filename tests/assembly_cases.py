@@ -56,10 +56,24 @@ def compare(domain, entities, function, combine, rng):
     size = domain.nodes.size
     u = rng.normal(size=(size, 5))
     normal, weight = rng.normal(size=(entities.count, 3)), rng.uniform(0.1, 1, entities.count)
-    wanted = serial(function, entities.nodes, size, {"u": u}, {"normal": normal, "weight": weight}, {"speed": 0.7}, combine)
+    wanted = serial(
+        function,
+        entities.nodes,
+        size,
+        {"u": u},
+        {"normal": normal, "weight": weight},
+        {"speed": 0.7},
+        combine,
+    )
     out = {name: domain.zeros(total.shape[1:]) for name, total in wanted.items()}
-    data = {"u": domain.field(u), "normal": entities.field(normal, oriented=True), "weight": entities.field(weight)}
-    program = domain.record(domain.assemble(Loop(entities, function, data | out | {"speed": 0.7}, combine=combine)))
+    data = {
+        "u": domain.field(u),
+        "normal": entities.field(normal, oriented=True),
+        "weight": entities.field(weight),
+    }
+    program = domain.record(
+        domain.assemble(Loop(entities, function, data | out | {"speed": 0.7}, combine=combine))
+    )
     program(2)
     for name, total in wanted.items():
         check(out[name].read()[: domain.nodes.count], total[: domain.nodes.count], domain.backend)
@@ -74,7 +88,9 @@ def edges(backend, strategy, size):
 
 def cells_with_a_halo(backend, strategy, size):
     rng, domain = np.random.default_rng(2), Domain(size, backend, strategy, owned=size - 11)
-    return compare(domain, domain.entities(random_entities(rng, size, 3 * size, 3)), mixing, {"lowest": "min"}, rng)
+    return compare(
+        domain, domain.entities(random_entities(rng, size, 3 * size, 3)), mixing, {"lowest": "min"}, rng
+    )
 
 
 def history_and_boundary(backend, strategy, size):
@@ -93,14 +109,20 @@ def history_and_boundary(backend, strategy, size):
     def conclude(added, smallest):
         return {"mean": added / size, "least": smallest}
 
-    finish = Finish(lambda total: {"out": total, "added": total, "smallest": total}, {"added": "sum", "smallest": "min"}, conclude)
+    finish = Finish(
+        lambda total: {"out": total, "added": total, "smallest": total},
+        {"added": "sum", "smallest": "min"},
+        conclude,
+    )
     launches = []
     for old, new in (history, history[::-1]):
         main = Loop(cells, remember, data | {"old": old, "new": new}, finish)
         launches += domain.assemble(Loop(faces, lambda u: 3 * u, data), main)
     domain.run(launches)
     step = u[nodes].sum(axis=1)
-    wanted = np.bincount(nodes.ravel(), step.repeat(4), size) + np.bincount(outer.ravel(), 3 * u[outer.ravel()], size)
+    wanted = np.bincount(nodes.ravel(), step.repeat(4), size) + np.bincount(
+        outer.ravel(), 3 * u[outer.ravel()], size
+    )
     check(history[0].read(), 2 * step, backend)
     check(data["out"].read(), wanted, backend)
     check(np.array(list(scalars.read().values())), np.array([wanted.mean(), wanted.min()]), backend)
@@ -117,9 +139,13 @@ def prelude(backend, strategy, size):
         return abs(u[::-1] - mean)
 
     first = Loop(pairs, lambda u: u[::-1], data, lambda total: {"mean": total / 8})
-    domain.run(domain.assemble(Loop(pairs, spread, data, lambda total, mean: {"out": total + mean}, prelude=first)))
+    domain.run(
+        domain.assemble(Loop(pairs, spread, data, lambda total, mean: {"out": total + mean}, prelude=first))
+    )
     mean = serial(lambda u: u[::-1], nodes, size, {"u": u}, {})["total"] / 8
-    check(data["out"].read(), serial(spread, nodes, size, {"u": u, "mean": mean}, {})["total"] + mean, backend)
+    check(
+        data["out"].read(), serial(spread, nodes, size, {"u": u, "mean": mean}, {})["total"] + mean, backend
+    )
     return data["out"].read().tobytes()
 
 

@@ -31,7 +31,9 @@ def flattened(name: str, value: Any, shape: tuple[int, ...]) -> list[Any]:
     try:
         return list(np.broadcast_to(np.array(value, object), shape).flat)
     except ValueError:
-        raise InputError(f"{name!r} must have the shape {shape}, not {np.array(value, object).shape}.") from None
+        raise InputError(
+            f"{name!r} must have the shape {shape}, not {np.array(value, object).shape}."
+        ) from None
 
 
 def passed(k: Kernel, name: str, value: Any) -> Any:
@@ -79,7 +81,8 @@ class Parts:
     def split(self, row: Sequence[Any]) -> dict[str, Any]:
         numbers = iter(row)
         return {
-            name: shaped([next(numbers) for _ in range(prod(shape))], shape) for name, shape in self.shapes.items()
+            name: shaped([next(numbers) for _ in range(prod(shape))], shape)
+            for name, shape in self.shapes.items()
         }
 
     def combined(self, first: Sequence[Any], second: Sequence[Any], ways: Data = COMBINE) -> list[Any]:

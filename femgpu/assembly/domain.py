@@ -67,7 +67,12 @@ class Domain:
         return Subset(self.nodes, np.asarray(nodes, np.int32))
 
     def entities(
-        self, nodes: Array, *, reversible: bool = False, onto: Subset | None = None, receivers: int | None = None
+        self,
+        nodes: Array,
+        *,
+        reversible: bool = False,
+        onto: Subset | None = None,
+        receivers: int | None = None,
     ) -> Entities:
         """Something to loop over: `nodes` has a row of node numbers for each.
 
@@ -77,10 +82,14 @@ class Domain:
         """
         nodes = np.asarray(nodes)
         if nodes.ndim != 2 or nodes.dtype.kind not in "iu" or (reversible and nodes.shape[1] != 2):
-            raise InputError(f"Entities are rows of node numbers, two for an edge; not {nodes.dtype}{nodes.shape}.")
+            raise InputError(
+                f"Entities are rows of node numbers, two for an edge; not {nodes.dtype}{nodes.shape}."
+            )
         if nodes.size and not 0 <= nodes.min() <= nodes.max() < self.nodes.size:
             raise InputError(f"Entities name nodes outside 0 to {self.nodes.size - 1}.")
-        return Entities(np.require(nodes, np.int32, "CW"), onto or self.nodes, reversible, receivers or nodes.shape[1])
+        return Entities(
+            np.require(nodes, np.int32, "CW"), onto or self.nodes, reversible, receivers or nodes.shape[1]
+        )
 
     def scratch(self, key: object, make: Callable[..., Made], *recipe: Any) -> Made:
         """Memory that is dead between launches, so that all with one key and recipe can share it."""
@@ -98,7 +107,9 @@ class Domain:
             self._halt = before
 
     @contextmanager
-    def kernel(self, name: str, threads: int | None = None, registers: int | None = None, real: Any = None) -> Iterator[Kernel]:
+    def kernel(
+        self, name: str, threads: int | None = None, registers: int | None = None, real: Any = None
+    ) -> Iterator[Kernel]:
         k = Kernel(name, replace(self.backend.target, real=real or self.backend.real), threads, registers)
         with k.when(self._halt is None or self._halt.exact(k)[0] == 0):
             yield k
@@ -109,11 +120,16 @@ class Domain:
 
     def control(self, function: Function, data: Data) -> list[Launch]:
         """Work on scalars alone, in double precision."""
-        with self.kernel(name_of(function), self.backend.target.warp, real=DOUBLE) as k, k.when(k.thread == 0):
+        with (
+            self.kernel(name_of(function), self.backend.target.warp, real=DOUBLE) as k,
+            k.when(k.thread == 0),
+        ):
             write(k, None, at_node(function, k, None, {}, data), data)
         return [k.launch(1)]
 
-    def conclusion(self, parts: Parts, partials: Table, conclude: Function | None, data: Data) -> list[Launch]:
+    def conclusion(
+        self, parts: Parts, partials: Table, conclude: Function | None, data: Data
+    ) -> list[Launch]:
         """End reductions from their rows of `partials`, and conclude in the same kernel."""
         target, conclude = self.backend.target, conclude or totals
         with self.kernel(name_of(conclude), target.fold_threads, real=DOUBLE) as k:
@@ -127,11 +143,17 @@ class Domain:
         launches: list[Launch] = []
         carried: list[Carried] = []
         for position, loop in enumerate(loops[:-1]):
-            spiller = Spiller(self, loop.entities.space, loop.finish or totals, loop.data, position, loop.combine)
+            spiller = Spiller(
+                self, loop.entities.space, loop.finish or totals, loop.data, position, loop.combine
+            )
             launches += self._launches(loop, spiller)
-            carried += [(name, field, loop.combine.get(name, "sum")) for name, field in spiller.fields.items()]
+            carried += [
+                (name, field, loop.combine.get(name, "sum")) for name, field in spiller.fields.items()
+            ]
         last = loops[-1]
-        return launches + self._launches(last, Finisher(self, last.entities.space, last.finish or totals, last.data, carried))
+        return launches + self._launches(
+            last, Finisher(self, last.entities.space, last.finish or totals, last.data, carried)
+        )
 
     def plan(self, entities: Entities, strategy: str) -> Plan:
         if strategy not in entities.plans:
@@ -140,19 +162,25 @@ class Domain:
 
     def _launches(self, loop: Loop, finisher: Finisher) -> list[Launch]:
         work = Work(loop)
-        strategy = self.chosen[work.name] = choose_strategy(work) if self.strategy == "auto" else self.strategy
+        strategy = self.chosen[work.name] = (
+            choose_strategy(work) if self.strategy == "auto" else self.strategy
+        )
         plan = self.plan(loop.entities, strategy)
         before: list[Launch] = []
         spilled: dict[str, Field] = {}
         if loop.prelude and not plan.fuses_preludes:
-            spiller = Spiller(self, finisher.space, loop.prelude.finish or totals, loop.prelude.data, "prelude", {})
+            spiller = Spiller(
+                self, finisher.space, loop.prelude.finish or totals, loop.prelude.data, "prelude", {}
+            )
             before, spilled = self._launches(loop.prelude, spiller), spiller.fields
             finisher.data = {**loop.data, **spilled}
             work = Work(replace(loop, data=finisher.data, prelude=None))
         launches = plan.launches(work, finisher)
         for name, item in finisher.written.items():
             work.refuse_reading(name, item)
-        gathers = [item for name, item in work.reads.items() if isinstance(item, Field) and name not in spilled]
+        gathers = [
+            item for name, item in work.reads.items() if isinstance(item, Field) and name not in spilled
+        ]
         launches[0].gathers = gathers
         return before + launches
 

@@ -28,9 +28,13 @@ class Entities:
         """Data for each entity. An `oriented` field of a reversible edge changes sign with its direction."""
         values = np.asarray(values)
         if values.shape[:1] != (self.count,):
-            raise InputError(f"There are {self.count} entities, but their data have the shape {values.shape}.")
+            raise InputError(
+                f"There are {self.count} entities, but their data have the shape {values.shape}."
+            )
         whole = values.dtype.kind in "biu"
-        return EntityField(self, values, oriented, np.dtype(dtype or (np.int32 if whole else self.backend.real)))
+        return EntityField(
+            self, values, oriented, np.dtype(dtype or (np.int32 if whole else self.backend.real))
+        )
 
 
 class EntityField:

@@ -19,7 +19,12 @@ class Field:
     """An array of one shape at each node of a space. On a subset, other nodes read `default`."""
 
     def __init__(
-        self, space: Nodes, shape: tuple[int, ...], dtype: Any, default: Any = 0, borrowed: Buffer | None = None
+        self,
+        space: Nodes,
+        shape: tuple[int, ...],
+        dtype: Any,
+        default: Any = 0,
+        borrowed: Buffer | None = None,
     ) -> None:
         self.space, self.shape, self.dtype, self._default = space, shape, np.dtype(dtype), default
         self.table = Table(space.backend, space.size + isinstance(space, Subset), shape, dtype, borrowed)
@@ -103,7 +108,12 @@ class Log:
     dtype = DOUBLE
 
     def __init__(
-        self, backend: Backend, step: Scalar, capacity: int, shape: tuple[int, ...], subset: Subset | None = None
+        self,
+        backend: Backend,
+        step: Scalar,
+        capacity: int,
+        shape: tuple[int, ...],
+        subset: Subset | None = None,
     ) -> None:
         self.shape, self._step, self._capacity, self._subset = shape, step, capacity, subset
         self._records = subset.size if subset else 1

@@ -50,13 +50,20 @@ def write(k: Kernel, site: Site | None, results: Data, data: Data) -> None:
     # A log finds its row from a scalar, which must not have changed yet.
     for name in sorted(results, key=lambda name: not isinstance(data.get(name), Log)):
         if not isinstance(item := data.get(name), kinds):
-            raise InputError(f"{name!r} is returned, but there is no {kinds[0].__name__.lower()} of that name.")
+            raise InputError(
+                f"{name!r} is returned, but there is no {kinds[0].__name__.lower()} of that name."
+            )
         item.store(k, site, flattened(name, results[name], item.shape))  # type: ignore[attr-defined]
 
 
 class Finisher:
     def __init__(
-        self, domain: Domain, space: Nodes, finish: Function | Finish, data: Data, carried: Sequence[Carried] = ()
+        self,
+        domain: Domain,
+        space: Nodes,
+        finish: Function | Finish,
+        data: Data,
+        carried: Sequence[Carried] = (),
     ) -> None:
         self.domain, self.space, self.data, self._carried = domain, space, data, carried
         self.finish = finish if isinstance(finish, Finish) else Finish(finish)
@@ -81,7 +88,9 @@ class Finisher:
             reduced = {name: results.pop(name) for name in self.finish.reduce if name in results}
             self._write(k, site, results)
             if self.finish.reduce:
-                parts = Parts({name: np.array(v, object).shape for name, v in reduced.items()}, self.finish.reduce)
+                parts = Parts(
+                    {name: np.array(v, object).shape for name, v in reduced.items()}, self.finish.reduce
+                )
                 running = Running(k, parts, parts.joined(reduced))
         if running:
             self._partials = running.parts, Table(self.space.backend, blocks, (running.parts.width,), DOUBLE)
@@ -95,9 +104,14 @@ class Finisher:
         launch.writes = [item for item in self.written.values() if isinstance(item, Field)]
         if self._partials:
             return [launch, *self.domain.conclusion(*self._partials, self.finish.conclude, self.data)]
-        return [launch, *(self.domain.control(self.finish.conclude, self.data) if self.finish.conclude else ())]
+        return [
+            launch,
+            *(self.domain.control(self.finish.conclude, self.data) if self.finish.conclude else ()),
+        ]
 
-    def alone(self, totals: Totals, name: str = "", light: bool = True, registers: int | None = None) -> list[Launch]:
+    def alone(
+        self, totals: Totals, name: str = "", light: bool = True, registers: int | None = None
+    ) -> list[Launch]:
         """A kernel that walks the nodes. A `light` one that reduces gives each thread many of them."""
         target = self.space.backend.target
         span = target.span
@@ -112,13 +126,20 @@ class Finisher:
 class Spiller(Finisher):
     """Puts what its function returns into scratch fields, for a later kernel."""
 
-    def __init__(self, domain: Domain, space: Nodes, finish: Any, data: Data, key: object, combine: Data) -> None:
+    def __init__(
+        self, domain: Domain, space: Nodes, finish: Any, data: Data, key: object, combine: Data
+    ) -> None:
         super().__init__(domain, space, finish, data)
         self._key, self._combine = key, combine
         self.fields: dict[str, Field] = {}
 
     def _write(self, k: Kernel, site: Site, results: Data) -> None:
         for name, value in results.items():
-            recipe = self.space, np.array(value, object).shape, k.real, IDENTITY[self._combine.get(name, "sum")]
+            recipe = (
+                self.space,
+                np.array(value, object).shape,
+                k.real,
+                IDENTITY[self._combine.get(name, "sum")],
+            )
             self.fields[name] = self.domain.scratch((self._key, name), Field, *recipe)
         write(k, site, results, self.fields)

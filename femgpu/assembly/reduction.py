@@ -35,7 +35,10 @@ def across_block(k: Kernel, parts: Parts, row: list[Any]) -> list[Any]:
         rows.store(k, k.thread // warp, row)
     k.barrier()
     found = rows.load(k, k.thread % warp % warps)
-    row = [where(k.thread < warps, value, identity) for value, identity in zip(found, parts.identity, strict=True)]
+    row = [
+        where(k.thread < warps, value, identity)
+        for value, identity in zip(found, parts.identity, strict=True)
+    ]
     return _across_lanes(k, parts, row, 1 << (warps - 1).bit_length())
 
 

@@ -18,7 +18,9 @@ from femgpu.threads import in_parallel
 
 
 @compiled
-def _pack(first: int, stop: int, values: Array, rows: Array, sign: int, columns: Array, run: int, out: Array) -> None:
+def _pack(
+    first: int, stop: int, values: Array, rows: Array, sign: int, columns: Array, run: int, out: Array
+) -> None:
     width = len(columns)
     for row in range(first, stop):
         if rows[row]:
@@ -50,15 +52,19 @@ class Table:
 
     @property
     def _in_c_order(self) -> bool:
-        return self.layout.interleave == 1 or len(self.layout.groups) == 1
+        return self.layout.interleave == 1 or len(self.layout.groups) <= 1
 
     def write(self, values: Array, rows: Array | None = None, sign: int = 1) -> None:
         """Row r takes `values[abs(rows[r]) - 1]`, times `sign` if rows[r] is negative; zero marks padding."""
         if rows is None and self._in_c_order:
-            self.backend.fill(self.buffer, lambda out: np.copyto(out[: values.size], values.ravel(), "unsafe"))
+            self.backend.fill(
+                self.buffer, lambda out: np.copyto(out[: values.size], values.ravel(), "unsafe")
+            )
             return
         rows = np.arange(1, len(values) + 1, dtype=np.int32) if rows is None else rows
-        source = np.require(values, np.float64 if self.dtype.kind == "f" else np.int32, "CW").reshape(-1, self.width)
+        source = np.require(values, np.float64 if self.dtype.kind == "f" else np.int32, "CW").reshape(
+            -1, self.width
+        )
         arguments = source, rows, sign, self.layout.columns(), self.layout.interleave
         self.backend.fill(self.buffer, partial(in_parallel, _pack, len(rows), *arguments))
 

@@ -62,7 +62,9 @@ class Work:
         operations = sum(bool(value.args) for value in needed(results))
         return Survey(operations, [each if all(each) else None for each in signs])
 
-    def contributions(self, k: Kernel, plan: Any, row: Any, nodes: Sequence[Any], own: Data | None = None) -> list[list[Any]]:
+    def contributions(
+        self, k: Kernel, plan: Any, row: Any, nodes: Sequence[Any], own: Data | None = None
+    ) -> list[list[Any]]:
         """Evaluate the entity at this row of the plan, writing its own fields. `own` is a prelude's result."""
 
         def fetch(name: str, item: Any) -> Any:
@@ -70,7 +72,9 @@ class Work:
                 return shaped(item.table(plan).load(k, row), item.shape)
             if isinstance(item, Field):
                 return shaped([item.load(k, Site(node)) for node in nodes], (len(nodes), *item.shape))
-            return shaped(item.load(k, None), item.shape) if isinstance(item, Scalar) else passed(k, name, item)
+            return (
+                shaped(item.load(k, None), item.shape) if isinstance(item, Scalar) else passed(k, name, item)
+            )
 
         given = {name: np.array([value] * len(nodes), object) for name, value in (own or {}).items()}
         rows, written = self._evaluate(given, fetch)
@@ -83,7 +87,9 @@ class Work:
             if isinstance(item, EntityField):
                 item.table(plan).prefetch(k, row)
 
-    def _evaluate(self, given: Data, fetch: Callable[[str, Any], Any]) -> tuple[list[list[Any]], dict[str, list[Any]]]:
+    def _evaluate(
+        self, given: Data, fetch: Callable[[str, Any], Any]
+    ) -> tuple[list[list[Any]], dict[str, list[Any]]]:
         def note(name: str, item: Any) -> Any:
             self.reads[name] = item
             return fetch(name, item)
@@ -102,8 +108,12 @@ class Work:
                         f"{self.name} must return a row for each of {receivers} nodes, "
                         f"but {name!r} has the shape {arrays[name].shape}."
                     )
-        parts = self._parts = Parts({name: array.shape[1:] for name, array in arrays.items()}, self.loop.combine)
-        return [parts.joined({name: array[n] for name, array in arrays.items()}) for n in range(receivers)], written
+        parts = self._parts = Parts(
+            {name: array.shape[1:] for name, array in arrays.items()}, self.loop.combine
+        )
+        return [
+            parts.joined({name: array[n] for name, array in arrays.items()}) for n in range(receivers)
+        ], written
 
     def refuse_reading(self, name: str, written: Any) -> None:
         if any(written is item for item in self.reads.values()):

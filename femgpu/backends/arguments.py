@@ -10,7 +10,9 @@ from femgpu.kernel.target import Buffer
 def packed(launch: Launch) -> Array:
     """Eight bytes an argument, each at the start of its word."""
     words = np.zeros(len(launch.arguments), np.uint64)
-    for slot, ((number, _), argument) in enumerate(zip(launch.code.parameters, launch.arguments, strict=True)):
+    for slot, ((number, _), argument) in enumerate(
+        zip(launch.code.parameters, launch.arguments, strict=True)
+    ):
         if isinstance(argument, Buffer):
             words[slot] = argument.address
         else:

@@ -30,7 +30,8 @@ class GpuReport:
 
 def _card_on_bus() -> bool:
     return any(
-        (slot / "vendor").read_text().strip() == _NVIDIA_VENDOR and (slot / "class").read_text()[:4] == _DISPLAY_CLASS
+        (slot / "vendor").read_text().strip() == _NVIDIA_VENDOR
+        and (slot / "class").read_text()[:4] == _DISPLAY_CLASS
         for slot in Path("/sys/bus/pci/devices").glob("*")
     )
 
@@ -71,7 +72,9 @@ def _open_gpu(precision: str, ordinal: int) -> Backend | GpuReport:
         return GpuReport(False, False, None, "the NVIDIA driver sees no GPU", mend)
     if status:
         problem = f"the NVIDIA driver failed to start (CUDA error {status})"
-        return GpuReport(_card_on_bus(), False, None, problem, "See whether nvidia-smi works; reboot after an update.")
+        return GpuReport(
+            _card_on_bus(), False, None, problem, "See whether nvidia-smi works; reboot after an update."
+        )
     extra = f"cuda{13 if version >= 13000 else 12}"
     mend = f"Install femgpu with its {extra} extra: pip install '.[{extra}]' in its folder."
     try:

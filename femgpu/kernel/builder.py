@@ -42,7 +42,9 @@ class Kernel:
         self.block = self._add(self._root, "block", (), INT)
         self.thread = self._add(self._root, "thread", (), INT)
 
-    def _add(self, scope: Scope, op: str, args: tuple[Value, ...], dtype: np.dtype, detail: Any = None) -> Value:
+    def _add(
+        self, scope: Scope, op: str, args: tuple[Value, ...], dtype: np.dtype, detail: Any = None
+    ) -> Value:
         value = Value(self, scope, op, args, dtype, detail)
         scope.body.append(value)
         return value
@@ -147,7 +149,9 @@ class Kernel:
             yield
 
     @contextmanager
-    def loop(self, start: Any, stop: Any, step: int = 1, loose: bool = False, hoist: bool = False) -> Iterator[Value]:
+    def loop(
+        self, start: Any, stop: Any, step: int = 1, loose: bool = False, hoist: bool = False
+    ) -> Iterator[Value]:
         """Count from `start` to below `stop`.
 
         loose: a warp's threads that are past the end may run the body too, which spares a CPU its masks.

@@ -32,7 +32,9 @@ class Layout:
 
     @classmethod
     def best(cls, target: Target, width: int, dtype: np.dtype) -> "Layout":
-        return cls(width, target.interleave, min(target.access_bytes // dtype.itemsize, _MOST_NUMBERS_AN_ACCESS))
+        return cls(
+            width, target.interleave, min(target.access_bytes // dtype.itemsize, _MOST_NUMBERS_AN_ACCESS)
+        )
 
     @cached_property
     def groups(self) -> list[tuple[int, int]]:

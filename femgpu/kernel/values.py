@@ -43,7 +43,7 @@ def binary(op: str, left: Any, right: Any) -> Any:
         return -right if op == "sub" else 0
     kernel = (left if isinstance(left, Value) else right).kernel
     dtype = common_type((left, right), kernel.real)
-    if dtype.kind != "f" and op in ("div", "pow") or dtype == BOOL and op in _NEUTRAL:
+    if (dtype.kind != "f" and op in ("div", "pow")) or (dtype == BOOL and op in _NEUTRAL):
         dtype = kernel.real
     operands = kernel.cast(left, dtype), kernel.cast(right, dtype)
     return kernel.pure(op, operands, BOOL if op in COMPARISONS else dtype)
@@ -76,7 +76,9 @@ class Value:
     ) -> None:
         self.kernel, self.scope, self.op, self.args = kernel, scope, op, args
         self.dtype, self.detail = dtype, detail
-        self.varying: bool = op in ("thread", "variable") or (op != "first" and any(arg.varying for arg in args))
+        self.varying: bool = op in ("thread", "variable") or (
+            op != "first" and any(arg.varying for arg in args)
+        )
 
     __add__, __radd__ = _operator("add"), _operator("add", True)
     __sub__, __rsub__ = _operator("sub"), _operator("sub", True)

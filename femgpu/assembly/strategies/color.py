@@ -23,7 +23,9 @@ class Color(Scatter):
         padded = round_up(sizes, ROW_PADDING)
         firsts = np.cumsum(padded) - padded
         self.rows = np.zeros(padded.sum(), np.int32)
-        self.rows[np.arange(entities.count) + np.repeat(firsts - members.start[:-1], sizes)] = members.entries + 1
+        self.rows[np.arange(entities.count) + np.repeat(firsts - members.start[:-1], sizes)] = (
+            members.entries + 1
+        )
         self._ranges = list(zip(firsts.tolist(), (firsts + sizes).tolist(), strict=True))
         self._nodes = Table.of(self.backend, self._placed_nodes())
 

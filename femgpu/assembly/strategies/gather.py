@@ -31,7 +31,10 @@ class Gather(Plan):
         empty = -entities.receivers if self._by_node else 0
         lists = sliced_lists(entities.targets, entities.space.count, self.target.warp, empty)
         slots = lists.slots[:, 0]
-        self._first, self._lengths = Table.of(self.backend, lists.first), Table.of(self.backend, lists.lengths)
+        self._first, self._lengths = (
+            Table.of(self.backend, lists.first),
+            Table.of(self.backend, lists.lengths),
+        )
         self._evaluations = int(lists.lengths.sum())
         if self._by_node:
             self.rows = (slots >> entities.reversible) + 1

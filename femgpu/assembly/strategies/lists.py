@@ -35,7 +35,14 @@ def decoded(slot: Any, receivers: int) -> tuple[Any, Any]:
 
 @compiled
 def _interleave(
-    begin: int, end: int, start: Array, entries: Array, origins: Array, shape: Array, first: Array, slots: Array
+    begin: int,
+    end: int,
+    start: Array,
+    entries: Array,
+    origins: Array,
+    shape: Array,
+    first: Array,
+    slots: Array,
 ) -> None:
     receivers, bits, warp, empty, batch = shape[0], shape[1], shape[2], shape[3], slots.shape[1]
     for part in range(begin, end):
@@ -47,19 +54,25 @@ def _interleave(
                     slot = empty
                     if place < stop:
                         entity = np.uint32(entries[place]) // np.uint32(receivers)
-                        slot = (np.int64(entity) - origins[part]) << bits | entries[place] - np.int64(entity) * receivers
+                        slot = (np.int64(entity) - origins[part]) << bits | entries[place] - np.int64(
+                            entity
+                        ) * receivers
                         place += 1
                     slots[row, column] = slot
 
 
-def sliced_lists(owners: Array, count: int, warp: int, empty: int, batch: int = 1, origins: Array | None = None) -> Lists:
+def sliced_lists(
+    owners: Array, count: int, warp: int, empty: int, batch: int = 1, origins: Array | None = None
+) -> Lists:
     """`owners` (entities, receivers) names the list of each corner. A slice counts entities from its origin."""
     start, entries = incidence(owners, count)
     lengths = np.diff(start)
     longest = np.pad(lengths, (0, -count % warp)).reshape(-1, warp).max(axis=1, initial=0)
     first = np.concatenate([[0], np.cumsum(round_up(longest, batch) // batch * warp)])
     if first[-1] > _MOST_ROWS:
-        raise InputError(f"The nodes' lists need {first[-1]:,} rows, and the limit is {_MOST_ROWS:,}. Use more ranks.")
+        raise InputError(
+            f"The nodes' lists need {first[-1]:,} rows, and the limit is {_MOST_ROWS:,}. Use more ranks."
+        )
     slots = np.empty((first[-1], batch), np.int32)
     origins = np.zeros(len(longest), np.int64) if origins is None else origins.astype(np.int64)
     shape = np.array([owners.shape[1], corner_bits(owners.shape[1]), warp, empty])

@@ -24,7 +24,9 @@ def _place_nodes(first: int, stop: int, nodes: Array, rows: Array, skip: int, ou
     for row in range(first, stop):
         if rows[row]:
             for corner in range(skip, arity):
-                out[row, corner - skip] = nodes[abs(rows[row]) - 1, corner if rows[row] > 0 else arity - 1 - corner]
+                out[row, corner - skip] = nodes[
+                    abs(rows[row]) - 1, corner if rows[row] > 0 else arity - 1 - corner
+                ]
 
 
 class Plan(ABC):

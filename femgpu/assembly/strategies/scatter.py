@@ -39,5 +39,7 @@ class Scatter(Plan):
             sums.store(k, site.row, parts.identity)
             return parts.split(found)
 
-        scatters = [k.launch(self._blocks(b - a), dict(zip(bounds, (a, b), strict=True))) for a, b in self._ranges]
+        scatters = [
+            k.launch(self._blocks(b - a), dict(zip(bounds, (a, b), strict=True))) for a, b in self._ranges
+        ]
         return scatters + finisher.alone(totals)

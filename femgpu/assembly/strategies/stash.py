@@ -26,7 +26,10 @@ class Stash:
         self._parts, self._signs, self._receivers = work.parts, work.survey.signs, work.entities.receivers
         self._common = [n for n, signs in enumerate(self._signs) if signs]
         self._separate = [n for n, signs in enumerate(self._signs) if not signs]
-        self._commons, self._separates = table(1, len(self._common)), table(self._receivers, len(self._separate))
+        self._commons, self._separates = (
+            table(1, len(self._common)),
+            table(self._receivers, len(self._separate)),
+        )
 
     def store(self, k: Kernel, stride: Any, entity: Any, rows: Sequence[Sequence[Any]]) -> None:
         self._commons.store(k, entity, [rows[0][n] for n in self._common])
@@ -47,7 +50,9 @@ class Stash:
             row[n] = value * factor
         return [row[n] for n in sorted(row)]
 
-    def summed(self, k: Kernel, stride: Any, first: Table, slots: Table, owner: Any, start: Sequence[Any]) -> list[Any]:
+    def summed(
+        self, k: Kernel, stride: Any, first: Table, slots: Table, owner: Any, start: Sequence[Any]
+    ) -> list[Any]:
         """`start` combined with the contributions in a list."""
         warp, (part, lane) = k.target.warp, k.leader(owner)
         total = k.variables(start, k.real)

@@ -28,14 +28,18 @@ class GatherStored(Plan):
         stride = round_up(count + 1, ROW_PADDING)
 
         def table(runs: int, width: int) -> Table:
-            return domain.scratch(("stash", runs), Table, self.backend, runs * stride, (width,), self.backend.real)
+            return domain.scratch(
+                ("stash", runs), Table, self.backend, runs * stride, (width,), self.backend.real
+            )
 
         stash = Stash(work, table)
         with domain.kernel(work.name) as k:
             with k.when(k.block == 0):
                 stash.store_spare(k, k.number(count))
             with self._each_row(k, 0, k.number(count)) as row:
-                stash.store(k, k.number(stride), row, work.contributions(k, self, row, self._nodes.load(k, row)))
+                stash.store(
+                    k, k.number(stride), row, work.contributions(k, self, row, self._nodes.load(k, row))
+                )
 
         def totals(k: Kernel, site: Site) -> dict[str, Any]:
             sums = stash.summed(k, k.number(stride), self._first, self._slots, site.row, work.parts.identity)

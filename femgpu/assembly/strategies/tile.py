@@ -51,7 +51,9 @@ class Tile(Plan):
         if capacity not in self._chunks:
             found = chunks(self._tiling, self.entities.targets, *self._shape, capacity)
             tables = [Table.of(self.backend, each) for each in (found.first, found.bounds, found.lists.first)]
-            self._chunks[capacity] = _ChunkTables(*tables, slots=Table.of(self.backend, found.lists.slots, _SLOT_TYPE))
+            self._chunks[capacity] = _ChunkTables(
+                *tables, slots=Table.of(self.backend, found.lists.slots, _SLOT_TYPE)
+            )
         return self._chunks[capacity]
 
     def launches(self, work: Work, finisher: Finisher) -> list[Launch]:
@@ -71,7 +73,9 @@ class Tile(Plan):
                     lists = tables.first_slots, tables.slots, chunk * nodes + node
                     totals.store(k, node, stash.summed(k, stride, *lists, totals.load(k, node)))
                 k.barrier()
-            finisher.emit(k, nodes, tiles, lambda k, site: parts.split(totals.load(k, site.row - k.block * nodes)))
+            finisher.emit(
+                k, nodes, tiles, lambda k, site: parts.split(totals.load(k, site.row - k.block * nodes))
+            )
         return finisher.launches(k, tiles)
 
     def _registers(self, work: Work) -> int:

@@ -30,7 +30,15 @@ class Chunks(NamedTuple):
 
 @compiled
 def _collect(
-    begin: int, end: int, targets: Array, start: Array, entries: Array, shape: Array, first: Array, sizes: Array, rows: Array
+    begin: int,
+    end: int,
+    targets: Array,
+    start: Array,
+    entries: Array,
+    shape: Array,
+    first: Array,
+    sizes: Array,
+    rows: Array,
 ) -> None:
     """List an entity at its lowest node in the tile. With no room in `rows`, only count."""
     nodes, reversible, receivers = shape[0], shape[1], targets.shape[1]
@@ -63,7 +71,14 @@ def tiling(targets: Array, count: int, nodes: int, warp: int, reversible: bool) 
 
 @compiled
 def _name_lists(
-    begin: int, end: int, targets: Array, rows: Array, bounds: Array, tiles: Array, shape: Array, owners: Array
+    begin: int,
+    end: int,
+    targets: Array,
+    rows: Array,
+    bounds: Array,
+    tiles: Array,
+    shape: Array,
+    owners: Array,
 ) -> None:
     nodes, count, receivers = shape[0], shape[1], targets.shape[1]
     for chunk in range(begin, end):
@@ -83,6 +98,8 @@ def chunks(plan: Tiling, targets: Array, count: int, nodes: int, warp: int, capa
     starts = plan.first[tiles] + (np.arange(len(tiles)) - first[tiles]) * capacity
     bounds = np.column_stack([starts, np.minimum(starts + capacity, (plan.first + plan.sizes)[tiles])])
     owners = np.full((len(plan.rows), targets.shape[1]), -1, np.int32)
-    in_parallel(_name_lists, len(tiles), targets, plan.rows, bounds, tiles, np.array([nodes, count]), owners, grain=64)
+    in_parallel(
+        _name_lists, len(tiles), targets, plan.rows, bounds, tiles, np.array([nodes, count]), owners, grain=64
+    )
     empty, origins = capacity << corner_bits(targets.shape[1]), np.repeat(starts, nodes // warp)
     return Chunks(first, bounds, sliced_lists(owners, len(tiles) * nodes, warp, empty, SLOTS_A_LOAD, origins))

@@ -59,7 +59,11 @@ class Arithmetic(Lanes):
             ordered = builder.fcmp_unordered if op == "ne" else builder.fcmp_ordered
             return (ordered if source.kind == "f" else builder.icmp_signed)(_SYMBOLS[op], *args)
         if source.kind != "f":
-            return getattr(builder, _WHOLE[op])(*args) if op in _WHOLE else getattr(builder, op)(*args, flags=["nsw"])
+            return (
+                getattr(builder, _WHOLE[op])(*args)
+                if op in _WHOLE
+                else getattr(builder, op)(*args, flags=["nsw"])
+            )
         if op in _REAL:
             # Only fusing a product into a sum is allowed; sums keep their order, and NaN its meaning.
             return getattr(builder, _REAL[op])(*args, flags=["contract"])

@@ -28,7 +28,9 @@ class Lowering(Arithmetic):
         for slot, (number, is_pointer) in enumerate(code.parameters):
             kind = scalar_type(self.types[number])
             kind = kind.as_pointer() if is_pointer else kind
-            self.values[number] = builder.load(builder.bitcast(builder.gep(arguments, [I32(slot)]), kind.as_pointer()))
+            self.values[number] = builder.load(
+                builder.bitcast(builder.gep(arguments, [I32(slot)]), kind.as_pointer())
+            )
 
     def _scratch(self, nbytes: int) -> Any:
         memory = cgutils.alloca_once(self.builder, ir.IntType(8), size=max(nbytes, 1), zfill=False)
@@ -67,7 +69,9 @@ class Lowering(Arithmetic):
         return self._type(each)(each.detail)
 
     def _on_shared(self, each: Instruction) -> Any:
-        return self.builder.gep(self.builder.bitcast(self._shared, self._type(each).as_pointer()), [I32(each.detail)])
+        return self.builder.gep(
+            self.builder.bitcast(self._shared, self._type(each).as_pointer()), [I32(each.detail)]
+        )
 
     def _on_pick(self, each: Instruction, loaded: list[Any]) -> Any:
         return loaded[each.detail]
@@ -93,7 +97,9 @@ class Lowering(Arithmetic):
             addresses = self._addresses(pointer, index)
             return [[scalar(address, offset) for address in addresses] for offset in range(count)]
         if isinstance(index, Ramp) and index.stride == count == 1:
-            return [builder.load(self.several(builder.gep(pointer, [index.base]), LANES), align=dtype.itemsize)]
+            return [
+                builder.load(self.several(builder.gep(pointer, [index.base]), LANES), align=dtype.itemsize)
+            ]
         return self.load_rows(self._addresses(pointer, index), count, dtype.itemsize)
 
     def _guarded(self, pointer: Any, index: Any) -> list[Any]:
@@ -112,7 +118,9 @@ class Lowering(Arithmetic):
             return
         with builder.if_else(self._lanes_at_work("==", -1), likely=True) as (whole, partial):
             with whole:
-                builder.store(vectors[0], self.several(builder.gep(pointer, [index.base]), LANES), align=align)
+                builder.store(
+                    vectors[0], self.several(builder.gep(pointer, [index.base]), LANES), align=align
+                )
             with partial:
                 self.store_rows(self._guarded(pointer, index), vectors, align)
 

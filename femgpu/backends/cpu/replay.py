@@ -33,7 +33,9 @@ def _counter(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 @intrinsic
 def _increment(typing: Any, counters: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.atomic_rmw("add", _counter(context, builder, signature, args), ir.IntType(64)(1), "acq_rel")
+        return builder.atomic_rmw(
+            "add", _counter(context, builder, signature, args), ir.IntType(64)(1), "acq_rel"
+        )
 
     return types.int64(counters, types.int64), emit
 
@@ -82,7 +84,10 @@ class Replay:
         for launch in launches:
             entry = compile_kernel(launch.code).address, self._arguments[launch].ctypes.data
             count = min(launch.blocks, most_pieces)
-            rows += [(*entry, launch.blocks * n // count, launch.blocks * (n + 1) // count, n) for n in range(count)]
+            rows += [
+                (*entry, launch.blocks * n // count, launch.blocks * (n + 1) // count, n)
+                for n in range(count)
+            ]
         self._pieces = np.array(rows, np.int64).reshape(-1, 5)
         self._helpers = min(threads.count(), max((launch.blocks for launch in launches), default=1)) - 1
         self._counters = np.zeros(2 * _DONE, np.int64)

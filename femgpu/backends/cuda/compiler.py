@@ -41,7 +41,11 @@ def ptx(code: Code, capability: tuple[int, int]) -> str:
 
 @memoized
 def _toolchain() -> object:
-    return metadata.version("numba-cuda"), metadata.version("cuda-bindings"), cache.sources(Path(__file__).parent)
+    return (
+        metadata.version("numba-cuda"),
+        metadata.version("cuda-bindings"),
+        cache.sources(Path(__file__).parent),
+    )
 
 
 def cubin(code: Code, capability: tuple[int, int]) -> bytes:

@@ -20,7 +20,9 @@ def call(name: str, *arguments: Any) -> Any:
 
 
 def attribute(device: Any, name: str) -> int:
-    return int(call("cuDeviceGetAttribute", getattr(api.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}"), device))
+    return int(
+        call("cuDeviceGetAttribute", getattr(api.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}"), device)
+    )
 
 
 class Owned:

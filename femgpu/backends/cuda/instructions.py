@@ -5,11 +5,9 @@ from typing import Any
 from llvmlite import ir
 from numba import cuda
 from numba.cuda import types
-from numba.cuda.extending import intrinsic, overload
-from numba.cuda.np.numpy_support import carray
+from numba.cuda.extending import intrinsic
 
 _I32 = ir.IntType(32)
-_WHOLE_WARP = 0xFFFFFFFF
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, count: int) -> tuple[Any, int]:
@@ -64,56 +62,51 @@ def prefetch(typing: Any, memory: Any, index: Any) -> Any:
     return types.void(memory, index), emit
 
 
-def _estimator(instruction: str) -> Any:
-    """The hardware's estimate: all of a single-precision result, and 20 bits of a double-precision one."""
+def _refine_rsqrt(builder: Any, x: Any, y: Any) -> Any:
+    error = builder.fsub(x.type(1), builder.fmul(x, builder.fmul(y, y)))
+    series = builder.fadd(builder.fmul(error, x.type(0.375)), x.type(0.5))
+    return builder.fadd(builder.fmul(series, builder.fmul(y, error)), y)
 
-    def estimate(typing: Any, x: Any) -> Any:
+
+def _refine_reciprocal(builder: Any, x: Any, y: Any) -> Any:
+    error = builder.fsub(x.type(1), builder.fmul(x, y))
+    return builder.fadd(builder.fmul(y, builder.fadd(builder.fmul(error, error), error)), y)
+
+
+def _estimated(instruction: str, refine: Any) -> Any:
+    """The hardware's estimate fills single precision. In double it has 20 bits, which one step triples.
+
+    The library's versions also branch for odd inputs, which keeps the compiler from interleaving them.
+    """
+
+    def function(typing: Any, x: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            text, register = f"{instruction}.approx.ftz.f{x.bitwidth} $0, $1;", "d" if x.bitwidth == 64 else "f"
-            return _assembly(builder, text, f"={register},{register}", args[0].type, list(args), False)
+            text, register = (
+                f"{instruction}.approx.ftz.f{x.bitwidth} $0, $1;",
+                "d" if x.bitwidth == 64 else "f",
+            )
+            estimate = _assembly(builder, text, f"={register},{register}", args[0].type, list(args), False)
+            return refine(builder, args[0], estimate) if x.bitwidth == 64 else estimate
 
         return x(x), emit
 
-    return intrinsic(estimate)
+    return intrinsic(function)
 
 
-_estimate_rsqrt, _estimate_reciprocal = _estimator("rsqrt"), _estimator("rcp")
+@intrinsic
+def element(typing: Any, memory: Any, index: Any) -> Any:
+    """One number as an array, which Numba's atomic operations ask for."""
 
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array = context.make_array(signature.return_type)(context, builder)
+        one, itemsize = (context.get_constant(types.intp, n) for n in (1, memory.dtype.bitwidth // 8))
+        data = builder.gep(args[0], [args[1]])
+        context.populate_array(
+            array, data=data, shape=[one], strides=[itemsize], itemsize=itemsize, meminfo=None
+        )
+        return array._getvalue()
 
-def rsqrt(x: float) -> float:
-    """One third-order correction of the estimate. The library's version also branches for odd inputs."""
-    y = _estimate_rsqrt(x)
-    error = cuda.fma(-x, y * y, 1.0)
-    return cuda.fma(cuda.fma(error, 0.375, 0.5), y * error, y)
-
-
-def reciprocal(x: float) -> float:
-    y = _estimate_reciprocal(x)
-    error = cuda.fma(-x, y, 1.0)
-    return cuda.fma(y, cuda.fma(error, error, error), y)
-
-
-def _by_precision(double: Any, estimate: Any) -> Any:
-    def single(x: float) -> float:
-        return estimate(x)
-
-    def choose(x: float) -> Any:
-        return double if x == types.float64 else single
-
-    overload(double, target="cuda", strict=False)(choose)
-    return double
-
-
-def _atomic(operation: Any) -> Any:
-    def combine(memory: Any, index: int, number: float) -> None:
-        operation(carray(memory, index + 1), types.uint64(index), number)
-
-    return cuda.jit(device=True)(combine)
-
-
-@cuda.jit(device=True)
-def shuffle(number: float, distance: int) -> float:
-    return cuda.shfl_xor_sync(_WHOLE_WARP, number, distance)
+    return types.Array(memory.dtype, 1, "C")(memory, index), emit
 
 
 INSTRUCTIONS = {
@@ -121,12 +114,9 @@ INSTRUCTIONS = {
     **{f"load_read_only{count}": _loader(count, True) for count in (1, 2, 4)},
     "store": store,
     "prefetch": prefetch,
-    "shuffle": shuffle,
-    "rsqrt": _by_precision(rsqrt, _estimate_rsqrt),
-    "reciprocal": _by_precision(reciprocal, _estimate_reciprocal),
-    "atomic_sum": _atomic(cuda.atomic.add),
-    "atomic_min": _atomic(cuda.atomic.min),
-    "atomic_max": _atomic(cuda.atomic.max),
+    "element": element,
+    "rsqrt": _estimated("rsqrt", _refine_rsqrt),
+    "reciprocal": _estimated("rcp", _refine_reciprocal),
     **{name: getattr(types, name) for name in ("int32", "int64", "uint32", "float32", "float64")},
     "cuda": cuda,
 }

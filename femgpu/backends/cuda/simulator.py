@@ -3,10 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from numba import cuda
+from numba.cuda.simulator.kernel import _get_kernel_context
 
 from femgpu.arrays import Array
 from femgpu.backends.base import HostMemory, Program
@@ -21,7 +23,7 @@ _WARP, _THREADS = 4, 8
 
 def _load(count: int, memory: Array, index: int) -> tuple[Any, ...]:
     if index < 0 or index % count:
-        raise IndexError(f"a load of {count} numbers at {index}")
+        raise IndexError(f"an access to {count} numbers at {index}")
     return tuple(memory[index + n] for n in range(count))
 
 
@@ -31,38 +33,37 @@ def _store(memory: Array, index: int, numbers: tuple[Any, ...]) -> None:
         memory[index + n] = number
 
 
-@cuda.jit(device=True)
-def _shuffle(number: float, distance: int) -> float:
-    lanes = cuda.shared.array(_THREADS, np.float64)
-    lanes[cuda.threadIdx.x] = number
-    cuda.syncthreads()
-    number = type(number)(lanes[cuda.threadIdx.x ^ distance])
-    cuda.syncthreads()
-    return number
+class _Device:
+    """Adds what the simulator lacks: aligned shared memory and warp shuffles."""
 
+    cbrt = staticmethod(np.cbrt)
+    shared = SimpleNamespace(
+        array=lambda size, dtype, alignment: _get_kernel_context().shared.array(size, np.dtype(dtype))
+    )
 
-def _atomic(name: str) -> Callable[..., None]:
-    return cuda.jit(device=True)(lambda memory, index, number: getattr(cuda.atomic, name)(memory, index, number))
+    def __init__(self) -> None:
+        self._lanes = [0.0] * _THREADS
 
+    def __getattr__(self, name: str) -> Any:
+        return getattr(_get_kernel_context(), name)
 
-class _Math:
-    """NumPy's functions, which give NaN where Python's raise."""
-
-    inf, nan, pow, acos = np.inf, np.nan, np.power, np.arccos
-    sqrt, exp, log, sin, cos, tanh = np.sqrt, np.exp, np.log, np.sin, np.cos, np.tanh
+    def shfl_xor_sync(self, mask: int, number: float, distance: int) -> float:
+        self._lanes[self.threadIdx.x] = number
+        self.syncthreads()
+        number = self._lanes[self.threadIdx.x ^ distance]
+        self.syncthreads()
+        return number
 
 
 _INSTRUCTIONS = {
     **{f"{name}{count}": partial(_load, count) for name in ("load", "load_read_only") for count in (1, 2, 4)},
     **{name: getattr(np, name) for name in ("int32", "int64", "uint32", "float32", "float64")},
-    **{f"atomic_{how}": _atomic(name) for how, name in (("sum", "add"), ("min", "min"), ("max", "max"))},
     "store": _store,
     "prefetch": lambda memory, index: None,
-    "shuffle": _shuffle,
+    "element": lambda memory, index: memory[index:],
     "rsqrt": lambda x: 1 / np.sqrt(x),
     "reciprocal": lambda x: 1 / x,
-    "math": _Math,
-    "cuda": cuda,
+    "math": np,  # which gives NaN where Python's module raises
 }
 
 
@@ -72,7 +73,9 @@ class SimulatedBackend(HostMemory):
     def __init__(self, precision: str = "double") -> None:
         super().__init__(precision)
         sizes = dict.fromkeys(("threads", "tile_threads", "fold_threads"), _THREADS)
-        self.target = replace(gpu_target(self.real), warp=_WARP, span=32, tile_nodes=32, tile_bytes=2048, **sizes)
+        self.target = replace(
+            gpu_target(self.real), warp=_WARP, span=32, tile_nodes=32, tile_bytes=2048, **sizes
+        )
 
     def record(self, launches: Sequence[Launch]) -> Program:
         calls = [self._bound(launch) for launch in launches if launch.blocks]
@@ -89,7 +92,7 @@ class SimulatedBackend(HostMemory):
             argument.owner if isinstance(argument, Buffer) else np.dtype(code.types[number]).type(argument)
             for (number, _), argument in zip(code.parameters, launch.arguments, strict=True)
         ]
-        kernel = cuda.jit(python_function(code, _INSTRUCTIONS))
+        kernel = cuda.jit(python_function(code, _INSTRUCTIONS | {"cuda": _Device()}))
         return partial(kernel[launch.blocks, code.threads, 0, code.shared_bytes], *arguments)
 
     def describe(self) -> dict[str, Any]:

@@ -8,8 +8,8 @@ import numpy as np
 from femgpu.kernel.code import Code, Instruction
 
 _OPERATORS = {
-    **{"add": "+", "sub": "-", "mul": "*", "div": "/", "and": "&", "or": "|"},
-    **{"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="},
+    "add": "+", "sub": "-", "mul": "*", "div": "/", "and": "&", "or": "|",
+    "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!=",
 }
 _EXPRESSIONS = {
     **{op: f"{{0}} {symbol} {{1}}" for op, symbol in _OPERATORS.items()},
@@ -31,7 +31,7 @@ _EXPRESSIONS = {
     "pick": "{0}[{detail}]",
     "block": "cuda.blockIdx.x",
     "thread": "cuda.threadIdx.x",
-    "shuffle": "shuffle({0}, {detail})",
+    "shuffle": "cuda.shfl_xor_sync(0xFFFFFFFF, {0}, {detail})",
 }
 # Single precision has these as one instruction.
 _SINGLE_EXPRESSIONS = _EXPRESSIONS | {"max": "max({0}, {1})", "min": "min({0}, {1})"}
@@ -40,7 +40,6 @@ _STATEMENTS = {
     "assign": "{0} = {1}",
     "barrier": "cuda.syncthreads()",
     "prefetch": "prefetch({0}, {1})",
-    "atomic": "atomic_{detail}({0}, {1}, {2})",
 }
 
 
@@ -70,6 +69,9 @@ class _Printer:
             yield f"    {counter} = int32({counter} + {each.detail[0]})"
         elif each.op == "store":
             yield f"store({args[0]}, {args[1]}, ({', '.join(args[2:])},))"
+        elif each.op == "atomic":
+            name = "add" if each.detail == "sum" else each.detail
+            yield f"cuda.atomic.{name}(element({args[0]}, {args[1]}), 0, {args[2]})"
         elif each.result is None:
             yield _STATEMENTS[each.op].format(*args, detail=each.detail)
         elif each.op not in ("pointer", "number", "variable"):
@@ -78,7 +80,11 @@ class _Printer:
     def _expression(self, each: Instruction, args: list[str], dtype: np.dtype) -> str:
         if each.op == "constant":
             literal = repr(each.detail)
-            literal = literal if math.isfinite(each.detail) else literal.replace("inf", "math.inf").replace("nan", "math.nan")
+            literal = (
+                literal
+                if math.isfinite(each.detail)
+                else literal.replace("inf", "math.inf").replace("nan", "math.nan")
+            )
             return literal if dtype.kind == "b" else f"{dtype}({literal})"
         if each.op == "shared":
             return f"cuda.shared.array(0, {dtype}, alignment=16)[{each.detail}:]"

@@ -1,0 +1,19 @@
+"""Slip walls. `blocked` projects onto the directions in which a node may not move; it is zero elsewhere."""
+
+import numpy as np
+
+from femgpu.physics.flow.gas import parts, state
+from femgpu.pointwise import Vector
+
+
+def along_walls(row: Vector, blocked: Vector) -> Vector:
+    """A state or residual without its normal velocity or momentum."""
+    first, middle, last = parts(row)
+    return state(first, middle - blocked @ middle, last)
+
+
+def mirrored_gradient(gradient: Vector, blocked: Vector) -> Vector:
+    """Primitive gradients, (variables, dimension), of a flow that is its own mirror image in the wall."""
+    across = gradient @ blocked
+    along = gradient - across
+    return np.array([along[0], *(along[1:-1] + blocked @ (across[1:-1] - along[1:-1])), along[-1]])

@@ -1,0 +1,52 @@
+"""A flow case's boundaries as nodes with area vectors."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from femgpu.arrays import Array
+from femgpu.case import FlowBoundary, FlowCase, boundary_faces
+from femgpu.mesh import Mesh
+from femgpu.topology import boundary_normals
+
+WALLS = ("slip-wall", "no-slip-wall")
+MIRRORS = ("slip-wall", "symmetry")
+_SAME_SURFACE = np.cos(np.radians(30))  # groups whose normals are nearer than this continue each other
+_CANCELLED = 1e-9
+
+
+class Patch(NamedTuple):
+    name: str
+    condition: FlowBoundary
+    nodes: Array
+    normals: Array  # outward, in the case's units
+
+
+def patches_of(case: FlowCase, mesh: Mesh) -> list[Patch]:
+    groups = boundary_faces(case, mesh).items()
+    return [Patch(name, case.boundary[name], *boundary_normals(mesh, faces)) for name, faces in groups]
+
+
+def blocked_directions(patches: list[Patch], nodes: Array, dimension: int) -> Array:
+    """(nodes, dimension, dimension): for these sorted nodes, the projection onto the patches' normals.
+
+    Where two patches meet at an angle, both normals are blocked. Where one continues or doubles back on
+    the other, as at a trailing edge, their normals add, as they would within one group.
+    """
+    surfaces, area = np.zeros((len(nodes), dimension + 1, dimension)), np.zeros(len(nodes))
+    for patch in patches:
+        rows, size = np.searchsorted(nodes, patch.nodes), np.linalg.norm(patch.normals, axis=1)
+        known = surfaces[rows]
+        overlap = abs(np.einsum("nsd,nd->ns", known, patch.normals))
+        fits = (
+            overlap >= _SAME_SURFACE * np.linalg.norm(known, axis=2) * size[:, None]
+        )  # as an empty one does
+        surfaces[rows, fits.argmax(axis=1)] += patch.normals
+        area[rows] += size
+    blocked = np.zeros((len(nodes), dimension, dimension))
+    for normals in surfaces.swapaxes(0, 1):
+        rest = normals - np.einsum("nij,nj->ni", blocked, normals)
+        size = np.linalg.norm(rest, axis=1)
+        unit = rest / np.where(size > _CANCELLED * area, size, np.inf)[:, None]
+        blocked += unit[:, :, None] * unit[:, None, :]
+    return blocked
