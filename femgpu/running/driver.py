@@ -19,6 +19,7 @@ from femgpu.output.painter import Painter
 from femgpu.output.result import Result
 from femgpu.running.clock import Clock
 from femgpu.running.display import Display, Gauge, showing
+from femgpu.running.memory import check_host_memory
 from femgpu.running.pacing import Orders, Pacer
 from femgpu.running.recording import Recorder
 from femgpu.running.resuming import find_checkpoint
@@ -122,6 +123,7 @@ def run(
         display = stack.enter_context(showing(progress))
         stack.enter_context(host_threads.limited(threads))
         case, mesh = read_inputs(case, mesh)
+        check_host_memory(mesh)
         folder = output_folder(case, output)
         stack.enter_context(claim(folder))
         with timing.phase("read"):
