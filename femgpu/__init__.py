@@ -11,6 +11,8 @@ _EXPORTS = {
     "RunWarning": "errors",
     "Mesh": "mesh",
     "read_mesh": "mesh",
+    "make_mesh": "mesh",
+    "write_mesh": "mesh",
     "load_case": "case",
     "starter_case": "case.starter",
     "diagnose": "running.diagnosis",
