@@ -1,5 +1,8 @@
-"""Exodus II through netCDF4, with the blocks and side sets that meshio drops."""
+"""Exodus II, a netCDF file, with the blocks and side sets that meshio drops."""
 
+import io
+import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -52,10 +55,10 @@ def _face(block: Block, shell: bool, side: int) -> int | None:
     return sides[side - 1] if 0 < side <= len(sides) else -1
 
 
-def _draft(dataset: Any) -> Draft:
-    variables = dataset.variables
-    for name, what in ("num_nodes", "nodes"), ("num_elem", "cells"):
-        check_count(len(dataset.dimensions[name]), what)
+def _draft(variables: Any) -> Draft:
+    cell_count = sum(each.shape[0] for key, each in variables.items() if re.fullmatch(r"connect\d+", key))
+    check_count(cell_count, "cells")
+    check_count(variables["coordx" if "coordx" in variables else "coord"].shape[-1], "nodes")
     axes = [variables[f"coord{axis}"][:] for axis in "xyz" if f"coord{axis}" in variables]
     points = np.column_stack(axes) if axes else variables["coord"][:].T
 
@@ -63,11 +66,11 @@ def _draft(dataset: Any) -> Draft:
         return variables[key][:].reshape(count) if key in variables else np.arange(1, count + 1)
 
     draft = Draft(points, numbers("node_num_map", len(points)))
-    ids, firsts, shells = numbers("elem_num_map", len(dataset.dimensions["num_elem"])), [0], []
+    ids, firsts, shells = numbers("elem_num_map", cell_count), [0], []
     for index, name in _groups(variables, "eb"):
         draft.declared[name] = EMPTY_GROUP
         if (table := variables.get(f"connect{index}")) is not None:
-            named = table.elem_type.lower()
+            named = os.fsdecode(table.elem_type).lower()
             kind = shape_of(_KINDS.get(named[:3], named), table.shape[1])
             firsts.append(firsts[-1] + table.shape[0])
             shells.append("shell" in named or (kind == "triangle" and points.shape[1] == 3))
@@ -88,13 +91,21 @@ def _draft(dataset: Any) -> Draft:
     return draft
 
 
-def read(path: Path) -> Draft:
+def _open(data: bytes) -> Any:
+    if data.startswith((b"CDF\1", b"CDF\2")):  # the netCDF library crashes on damaged files of this kind
+        from scipy.io import netcdf_file
+
+        return netcdf_file(io.BytesIO(data))
     try:
         from netCDF4 import Dataset
     except ImportError:
-        raise InputError("Exodus files need netCDF4. Run: pip install 'femgpu[formats]'") from None
-    # From memory, netCDF reports a truncated file; from disk, it reads the missing part as zeros.
-    with guarded("Exodus"), Dataset("mesh", memory=path.read_bytes()) as dataset:
-        dataset.set_auto_mask(False)
-        dataset.set_auto_chartostring(False)
-        return _draft(dataset)
+        raise InputError("this Exodus file needs netCDF4. Install femgpu with its [formats] extra.") from None
+    dataset = Dataset("mesh", memory=data)
+    dataset.set_auto_mask(False)
+    dataset.set_auto_chartostring(False)
+    return dataset
+
+
+def read(path: Path) -> Draft:
+    with guarded("Exodus"), _open(path.read_bytes()) as dataset:
+        return _draft(dataset.variables)

@@ -29,9 +29,9 @@ _KINDS = {code: kind for kind, codes in _CODES.items() for code in codes.split()
 
 
 def _table(dataset: h5py.Dataset) -> Array:
-    """MED stores a table column by column."""
-    check_count(int(dataset.attrs["NBR"]), "nodes or cells")
-    return dataset[()].reshape(-1, dataset.attrs["NBR"]).T
+    """A table is stored column by column, unless MED 6 marks it as fully interlaced."""
+    check_count(rows := int(dataset.attrs["NBR"]), "nodes or cells")
+    return dataset[()].reshape(rows, -1, order="C" if dataset.attrs.get("ILC") == 0 else "F")
 
 
 def _group_names(families: h5py.Group) -> dict[int, list[str]]:
