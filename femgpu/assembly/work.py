@@ -65,7 +65,7 @@ class Work:
     def contributions(
         self, k: Kernel, plan: Any, row: Any, nodes: Sequence[Any], own: Data | None = None
     ) -> list[list[Any]]:
-        """Evaluate the entity at this row of the plan, writing its own fields. `own` is a prelude's result."""
+        """Evaluate the entity at this row of the plan, and write its fields. `own` is from a prelude."""
 
         def fetch(name: str, item: Any) -> Any:
             if isinstance(item, EntityField) and item.entities is self.entities:

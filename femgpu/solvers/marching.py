@@ -134,27 +134,23 @@ class Marcher(ABC):
                 *(block for each in samples for block in self.probes.interpolated(each[slots])),
             ]
         )
-        if len(rows):
-            self.time, self._worst = float(rows[-1, 1]), max(self._worst, float(rows[:, 3].max()))
-        self.reason = self._why(
-            halt, float(history[(reached - 1) % LOG_STEPS, 0, 3]) if reached > before else 0.0
-        )
+        self.time = float(rows[-1, 1]) if len(rows) else self.time
+        self._worst = self._worst if halt == Halt.DIVERGED else float(self.readings["worst"])
+        self.reason = self.why(halt, float(rows[-1, 3]) / (self._worst or 1) if len(rows) else None)
         return rows
 
-    def _why(self, halt: Halt, residual: float) -> str:
-        if halt == Halt.CONVERGED:
-            fell = 0 < residual <= self.run.tolerance * self._worst
+    def why(self, halt: Halt, fall: float | None) -> str:
+        """`fall` is the last residual over the largest, if a step was taken."""
+        tolerance, capped = self.run.tolerance, f"run.max_steps stopped it at step {self.steps}"
+        if halt == Halt.CONVERGED and fall is None:
+            return "the state was steady from the start"
+        if halt == Halt.CONVERGED and fall is not None:
             return (
-                f"the residual fell by {self.run.tolerance:g}"
-                if fell
-                else "the residual is down to rounding error"
+                f"the residual fell by {tolerance:g}" if fall <= tolerance else "only rounding error is left"
             )
-        if halt == Halt.NOT_CONVERGED and not self.run.steady:
-            return f"run.max_steps stopped it after {self.steps} steps, before its end"
-        if halt == Halt.NOT_CONVERGED:
-            fall = f", the residual has fallen by {residual / self._worst:.2g}" if residual else ""
-            return f"after run.max_steps = {self.steps} steps{fall}; run.tolerance asks for {self.run.tolerance:g}"
-        return ""
+        if halt == Halt.NOT_CONVERGED and self.run.steady and fall:
+            return f"{capped}, when the residual had fallen by {fall:.2g} and not yet by {tolerance:g}"
+        return capped if halt == Halt.NOT_CONVERGED else ""
 
     def advance(self, steps: int) -> Array:
         batches, goal = [np.empty((0, len(self.columns)))], self.steps + steps

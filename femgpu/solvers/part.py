@@ -1,4 +1,4 @@
-"""The mesh as a solver holds it: renumbered for speed, on a back end. Users only ever see the file's order."""
+"""The mesh as a solver holds it: renumbered for speed, on a back end. Users see only the file's order."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Fields at chosen points, at every step. The device logs the nodes around them, and the host interpolates."""
+"""Fields at chosen points, at every step. The device logs the nodes around them; the host interpolates."""
 
 from collections.abc import Mapping
 from math import prod

@@ -64,7 +64,7 @@ def _interleave(
 def sliced_lists(
     owners: Array, count: int, warp: int, empty: int, batch: int = 1, origins: Array | None = None
 ) -> Lists:
-    """`owners` (entities, receivers) names the list of each corner. A slice counts entities from its origin."""
+    """`owners` (entities, receivers) names the list of each corner. A slice counts from its origin."""
     start, entries = incidence(owners, count)
     lengths = np.diff(start)
     longest = np.pad(lengths, (0, -count % warp)).reshape(-1, warp).max(axis=1, initial=0)

@@ -8,8 +8,18 @@ import numpy as np
 from femgpu.kernel.code import Code, Instruction
 
 _OPERATORS = {
-    "add": "+", "sub": "-", "mul": "*", "div": "/", "and": "&", "or": "|",
-    "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!=",
+    "add": "+",
+    "sub": "-",
+    "mul": "*",
+    "div": "/",
+    "and": "&",
+    "or": "|",
+    "lt": "<",
+    "le": "<=",
+    "gt": ">",
+    "ge": ">=",
+    "eq": "==",
+    "ne": "!=",
 }
 _EXPRESSIONS = {
     **{op: f"{{0}} {symbol} {{1}}" for op, symbol in _OPERATORS.items()},

@@ -7,7 +7,7 @@ from femgpu.pointwise import Real, Vector, maximum, minimum, where
 
 
 def ghost_far_field(inside: Vector, n: Vector, free: Vector, gamma: float) -> Vector:
-    """The invariants u.n +- 2c/(gamma - 1), entropy and tangential velocity, each from where its wave starts."""
+    """The invariants u.n +- 2c/(gamma - 1), entropy and tangential velocity, each from upstream."""
     factor = 2 / (gamma - 1)
     speed, sound = parts(free)[1] @ n, sound_speed(free, gamma)
     speed_in, sound_in = parts(inside)[1] @ n, sound_speed(inside, gamma)
@@ -38,7 +38,7 @@ def ghost_inlet(inside: Vector, n: Vector, total: Vector, direction: Vector, gam
 
 
 def ghost_outlet(inside: Vector, n: Vector, pressure: Real, gamma: float) -> Vector:
-    """The given pressure, with the entropy and outgoing invariant from inside; all from inside if supersonic."""
+    """The given pressure, with the inner entropy and outgoing invariant; all from inside if supersonic."""
     density, velocity, pressure_in = parts(inside)
     sound_in = sound_speed(inside, gamma)
     density = density * (pressure / pressure_in) ** (1 / gamma)

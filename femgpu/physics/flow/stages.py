@@ -50,7 +50,7 @@ class Survey:
         levers: Any = None,
         ambient: Real = 0,
     ) -> Terms:
-        """`courant` is the CFL number in the case's unit of time; `levers` turn pressure into coefficients."""
+        """`courant` is the CFL number times the time scale; `levers` turn pressure into coefficients."""
         own, outflow = self.scheme.primitive(w), _balance(outflow, blocked)
         per_wave = reciprocal(waves + sound_speed(own, self.scheme.gamma) * wall_area)
         stable = courant * volume * per_wave

@@ -151,7 +151,7 @@ class ExplicitFlow(Marcher):
         return results.surface_table(self.flow, self.patches, mesh.points, mesh.node_ids, pressure)
 
     def failure(self) -> Failure:
-        mend = f'Lower run.cfl from {self.cfl:g}, or use flow.order = 1 or flow.flux = "hllc"; check the mesh and the boundary conditions there.'
+        mend = f"Lower run.cfl from {self.cfl:g} or flow.order to 1, and check the mesh and boundaries there."
         for w in self._w:
             values = w.read()[:, [0, self.scheme.variables - 1]].astype(float) * (
                 self.scales.density,
