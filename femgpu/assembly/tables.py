@@ -80,9 +80,9 @@ class Table:
     def read(self) -> Array:
         return self.unpacked(self.backend.download(self.buffer)).copy()
 
-    def load(self, k: Kernel, row: Any, fresh: bool = False) -> list[Value]:
+    def load(self, k: Kernel, row: Any, fresh: bool = False, once: bool = False) -> list[Value]:
         row = row if self._padded else minimum(row, k.number(self.rows - 1))
-        return self.layout.load(k, k.pointer(self.buffer), row, fresh)
+        return self.layout.load(k, k.pointer(self.buffer), row, fresh, once)
 
     def store(self, k: Kernel, row: Any, values: list[Any]) -> None:
         self.layout.store(k, k.pointer(self.buffer), row, values)

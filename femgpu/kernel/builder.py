@@ -91,14 +91,18 @@ class Kernel:
     def _address(self, pointer: Value, index: Any) -> tuple[Value, Value]:
         return pointer, self.cast(index, INT if pointer.op == "shared" else LONG)
 
-    def load(self, pointer: Value, index: Any, count: int = 1, fresh: bool = False) -> list[Value]:
-        """`count` (1, 2 or 4) adjacent numbers. Ask for `fresh` ones if this kernel may have stored there."""
+    def load(self, pointer: Value, index: Any, count: int = 1, fresh: bool = False, once: bool = False) -> list[Value]:
+        """`count` (1, 2 or 4) adjacent numbers.
+
+        fresh : by a plain load, here and now, since this kernel may have stored there.
+        once : they are not needed again, and should push nothing out of the nearest cache.
+        """
         dtype = INT if pointer.dtype.itemsize < INT.itemsize else pointer.dtype
         address = self._address(pointer, index)
         if fresh or pointer.op == "shared":
-            loaded = self._add(self._scope, "load", address, dtype, count)
+            loaded = self._add(self._scope, "load", address, dtype, (count, "plain"))
         else:
-            loaded = self.pure("load", address, dtype, count)
+            loaded = self.pure("load", address, dtype, (count, "once" if once else "cached"))
         return [self.pure("pick", (loaded,), dtype, position) for position in range(count)]
 
     def _do(self, op: str, args: tuple[Value, ...] = (), detail: Any = None) -> None:

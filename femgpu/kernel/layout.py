@@ -59,9 +59,9 @@ class Layout:
         base = run * (self.interleave * self.width)
         return [base + within * size + first * self.interleave for first, size in self.groups]
 
-    def load(self, k: Kernel, pointer: Value, row: Any, fresh: bool = False) -> list[Value]:
+    def load(self, k: Kernel, pointer: Value, row: Any, fresh: bool = False, once: bool = False) -> list[Value]:
         places = zip(self._indices(k, pointer, row), self.groups, strict=True)
-        return [value for index, (_, size) in places for value in k.load(pointer, index, size, fresh)]
+        return [value for index, (_, size) in places for value in k.load(pointer, index, size, fresh, once)]
 
     def store(self, k: Kernel, pointer: Value, row: Any, values: list[Any]) -> None:
         for index, (first, size) in zip(self._indices(k, pointer, row), self.groups, strict=True):

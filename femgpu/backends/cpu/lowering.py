@@ -85,7 +85,7 @@ class Lowering(Arithmetic):
         return [self.builder.gep(pointer, [lane]) for lane in self.scalars(index)]
 
     def _on_load(self, each: Instruction, pointer: Any, index: Any) -> list[Any]:
-        builder, dtype, count = self.builder, self.types[each.args[0]], each.detail
+        builder, dtype, count = self.builder, self.types[each.args[0]], each.detail[0]
 
         def scalar(address: Any, offset: int) -> Any:
             loaded = builder.load(builder.gep(address, [I32(offset)]))

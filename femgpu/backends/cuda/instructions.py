@@ -7,7 +7,10 @@ from numba import cuda
 from numba.cuda import types
 from numba.cuda.extending import intrinsic
 
+from femgpu.backends.cuda.source import LOADS
+
 _I32 = ir.IntType(32)
+_REGISTERS = {(16, False): ("u16", "h"), (32, False): ("u32", "r"), (32, True): ("f32", "f"), (64, True): ("f64", "d")}
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, count: int) -> tuple[Any, int]:
@@ -24,12 +27,25 @@ def _assembly(builder: Any, text: str, constraints: str, result: Any, args: list
     return builder.asm(ir.FunctionType(result, [arg.type for arg in args]), text, constraints, args, effect)
 
 
-def _loader(count: int, read_only: bool) -> Any:
+def _load_once(builder: Any, address: Any, dtype: Any, count: int) -> list[Any]:
+    name, register = _REGISTERS[dtype.bitwidth, isinstance(dtype, types.Float)]
+    results = ", ".join(f"${n}" for n in range(count))
+    text = f"ld.global.nc.L1::no_allocate{f'.v{count}' * (count > 1)}.{name} {{{results}}}, [${count}];"
+    kind = address.type.pointee.element
+    kind = ir.LiteralStructType([kind] * count) if count > 1 else kind
+    place = builder.ptrtoint(address, ir.IntType(64))
+    loaded = _assembly(builder, text, f"={register}," * count + "l", kind, [place], True)
+    return [builder.extract_value(loaded, n) for n in range(count)] if count > 1 else [loaded]
+
+
+def _loader(count: int, way: str) -> Any:
     def load(typing: Any, memory: Any, index: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             address, align = _address(context, builder, signature, args, count)
+            if way == "once":
+                return context.make_tuple(builder, signature.return_type, _load_once(builder, address, memory.dtype, count))
             loaded = builder.load(address, align=align)
-            if read_only:
+            if way == "cached":
                 loaded.set_metadata("invariant.load", builder.module.add_metadata([]))
             numbers = [builder.extract_element(loaded, _I32(n)) for n in range(count)]
             return context.make_tuple(builder, signature.return_type, numbers)
@@ -110,8 +126,7 @@ def element(typing: Any, memory: Any, index: Any) -> Any:
 
 
 INSTRUCTIONS = {
-    **{f"load{count}": _loader(count, False) for count in (1, 2, 4)},
-    **{f"load_read_only{count}": _loader(count, True) for count in (1, 2, 4)},
+    **{name: _loader(*how) for name, how in LOADS.items()},
     "store": store,
     "prefetch": prefetch,
     "element": element,

@@ -14,6 +14,7 @@ from femgpu.arrays import Array
 from femgpu.backends.base import HostMemory, Program
 from femgpu.backends.cuda import gpu_target
 from femgpu.backends.cuda.compiler import python_function
+from femgpu.backends.cuda.source import LOADS
 from femgpu.kernel.code import Launch
 from femgpu.kernel.target import Buffer
 
@@ -56,7 +57,7 @@ class _Device:
 
 
 _INSTRUCTIONS = {
-    **{f"{name}{count}": partial(_load, count) for name in ("load", "load_read_only") for count in (1, 2, 4)},
+    **{name: partial(_load, count) for name, (count, _) in LOADS.items()},
     **{name: getattr(np, name) for name in ("int32", "int64", "uint32", "float32", "float64")},
     "store": _store,
     "prefetch": lambda memory, index: None,

@@ -53,6 +53,9 @@ _STATEMENTS = {
 }
 
 
+LOADS = {f"load_{way}{count}": (count, way) for way in ("plain", "cached", "once") for count in (1, 2, 4)}
+
+
 def python_source(code: Code) -> str:
     parameters = ", ".join(f"v{number}" for number, _ in code.parameters)
     return "\n".join([f"def {code.name}({parameters}):", *_Printer(code).indented(code.body), ""])
@@ -61,7 +64,6 @@ def python_source(code: Code) -> str:
 class _Printer:
     def __init__(self, code: Code) -> None:
         self._code = code
-        self._shared = {each.result for each in code.body if each.op == "shared"}
 
     def indented(self, body: Sequence[Instruction]) -> list[str]:
         return [f"    {line}" for each in body for line in self._lines(each)] or ["    pass"]
@@ -99,8 +101,8 @@ class _Printer:
         if each.op == "shared":
             return f"cuda.shared.array(0, {dtype}, alignment=16)[{each.detail}:]"
         if each.op == "load":
-            changes = each.args[0] in self._code.written or each.args[0] in self._shared
-            return f"{'load' if changes else 'load_read_only'}{each.detail}({args[0]}, {args[1]})"
+            count, way = each.detail
+            return f"load_{'plain' if each.args[0] in self._code.written else way}{count}({args[0]}, {args[1]})"
         forms = _SINGLE_EXPRESSIONS if dtype == np.float32 else _EXPRESSIONS
         expression = forms[each.op].format(*args, type=dtype, detail=each.detail)
         # Numba widens every integer result to 64 bits.
