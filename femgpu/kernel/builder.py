@@ -12,9 +12,10 @@ import numpy as np
 
 from femgpu.kernel.code import Code, Launch, Statement, extract
 from femgpu.kernel.target import Buffer, Target
-from femgpu.kernel.values import BOOL, INT, LONG, Value
+from femgpu.kernel.values import BOOL, INT, Value
 
 _SHARED_ALIGNMENT = 64
+_INDICES_OF_32_BITS = 2**31 - 2**20
 
 
 @dataclass(eq=False)
@@ -78,7 +79,8 @@ class Kernel:
 
     def pointer(self, buffer: Buffer) -> Value:
         if buffer not in self._pointers:
-            self._pointers[buffer] = self._add(self._root, "pointer", (), buffer.dtype)
+            reach = "large" if buffer.size > _INDICES_OF_32_BITS else "small"
+            self._pointers[buffer] = self._add(self._root, "pointer", (), buffer.dtype, reach)
             self._arguments[self._pointers[buffer]] = buffer
         return self._pointers[buffer]
 
@@ -88,10 +90,17 @@ class Kernel:
         self._shared_bytes += nbytes + -nbytes % _SHARED_ALIGNMENT
         return self._add(self._root, "shared", (), dtype, offset // dtype.itemsize)
 
-    def _address(self, pointer: Value, index: Any) -> tuple[Value, Value]:
-        return pointer, self.cast(index, INT if pointer.op == "shared" else LONG)
+    def _address(self, pointer: Value, index: Any) -> tuple[Value, Value, Value]:
+        """A constant that was added last is kept apart, since instructions take one for free."""
+        if not isinstance(index, Value):
+            return pointer, self.cast(0, INT), self.cast(index, INT)
+        if index.op == "add" and index.args[1].op == "constant":
+            return pointer, *index.args  # type: ignore[return-value]
+        return pointer, index, self.cast(0, INT)
 
-    def load(self, pointer: Value, index: Any, count: int = 1, fresh: bool = False, once: bool = False) -> list[Value]:
+    def load(
+        self, pointer: Value, index: Any, count: int = 1, fresh: bool = False, once: bool = False
+    ) -> list[Value]:
         """`count` (1, 2 or 4) adjacent numbers.
 
         fresh : by a plain load, here and now, since this kernel may have stored there.

@@ -52,14 +52,16 @@ class Layout:
         places = [(first * self.interleave + k, size) for first, size in self.groups for k in range(size)]
         return np.array(places, np.int64).reshape(-1, 2)
 
-    def _indices(self, k: Kernel, pointer: Value, row: Any) -> list[Any]:
+    def _indices(self, k: Kernel, pointer: Value, row: Any, shift: int = 0) -> list[Any]:
         run, within = row // self.interleave, row % self.interleave
-        if pointer.op != "shared":
+        if pointer.detail == "large":
             run, within = (k.cast(each, LONG) if isinstance(each, Value) else each for each in (run, within))
         base = run * (self.interleave * self.width)
-        return [base + within * size + first * self.interleave for first, size in self.groups]
+        return [base + within * size + (first * self.interleave + shift) for first, size in self.groups]
 
-    def load(self, k: Kernel, pointer: Value, row: Any, fresh: bool = False, once: bool = False) -> list[Value]:
+    def load(
+        self, k: Kernel, pointer: Value, row: Any, fresh: bool = False, once: bool = False
+    ) -> list[Value]:
         places = zip(self._indices(k, pointer, row), self.groups, strict=True)
         return [value for index, (_, size) in places for value in k.load(pointer, index, size, fresh, once)]
 
@@ -72,9 +74,14 @@ class Layout:
             k.prefetch(pointer, index)
 
     def atomic(self, k: Kernel, pointer: Value, row: Any, values: list[Any], hows: list[str]) -> None:
-        for index, (first, size) in zip(self._indices(k, pointer, row), self.groups, strict=True):
-            for offset in range(size):
-                k.atomic(hows[first + offset], pointer, index + offset, values[first + offset])
+        for group, (first, size) in enumerate(self.groups):
+            for column in range(first, first + size):
+                k.atomic(
+                    hows[column],
+                    pointer,
+                    self._indices(k, pointer, row, column - first)[group],
+                    values[column],
+                )
 
 
 class SharedTable:

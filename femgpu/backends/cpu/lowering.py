@@ -46,7 +46,10 @@ class Lowering(Arithmetic):
         for each in body:
             if each.op in ("pointer", "number"):
                 continue
-            args = [self.values.get(arg) for arg in each.args]
+            args: list[Any] = [self.values.get(arg) for arg in each.args]
+            if each.op in ("load", "store", "atomic", "prefetch"):
+                pointer, index, offset, *rest = args
+                args = [self.builder.gep(pointer, [offset]), index, *rest]
             if special := getattr(self, f"_on_{each.op}", None):
                 self.values[each.result] = special(each, *args)
             elif each.result is not None:

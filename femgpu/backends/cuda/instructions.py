@@ -10,7 +10,12 @@ from numba.cuda.extending import intrinsic
 from femgpu.backends.cuda.source import LOADS
 
 _I32 = ir.IntType(32)
-_REGISTERS = {(16, False): ("u16", "h"), (32, False): ("u32", "r"), (32, True): ("f32", "f"), (64, True): ("f64", "d")}
+_REGISTERS = {
+    (16, False): ("u16", "h"),
+    (32, False): ("u32", "r"),
+    (32, True): ("f32", "f"),
+    (64, True): ("f64", "d"),
+}
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, count: int) -> tuple[Any, int]:
@@ -19,8 +24,9 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, count: int) 
     if isinstance(memory, types.Array):
         start = context.make_array(memory)(context, builder, start).data
     kind = ir.VectorType(start.type.pointee, count)
-    address = builder.bitcast(builder.gep(start, [args[1]], inbounds=True), kind.as_pointer())
-    return address, count * memory.dtype.bitwidth // 8
+    index = builder.zext(args[1], ir.IntType(64))
+    address = builder.gep(builder.gep(start, [index], inbounds=True), [args[2]], inbounds=True)
+    return builder.bitcast(address, kind.as_pointer()), count * memory.dtype.bitwidth // 8
 
 
 def _assembly(builder: Any, text: str, constraints: str, result: Any, args: list[Any], effect: bool) -> Any:
@@ -39,43 +45,45 @@ def _load_once(builder: Any, address: Any, dtype: Any, count: int) -> list[Any]:
 
 
 def _loader(count: int, way: str) -> Any:
-    def load(typing: Any, memory: Any, index: Any) -> Any:
+    def load(typing: Any, memory: Any, index: Any, offset: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             address, align = _address(context, builder, signature, args, count)
             if way == "once":
-                return context.make_tuple(builder, signature.return_type, _load_once(builder, address, memory.dtype, count))
+                return context.make_tuple(
+                    builder, signature.return_type, _load_once(builder, address, memory.dtype, count)
+                )
             loaded = builder.load(address, align=align)
             if way == "cached":
                 loaded.set_metadata("invariant.load", builder.module.add_metadata([]))
             numbers = [builder.extract_element(loaded, _I32(n)) for n in range(count)]
             return context.make_tuple(builder, signature.return_type, numbers)
 
-        return types.UniTuple(memory.dtype, count)(memory, index), emit
+        return types.UniTuple(memory.dtype, count)(memory, index, offset), emit
 
     return intrinsic(load)
 
 
 @intrinsic
-def store(typing: Any, memory: Any, index: Any, numbers: Any) -> Any:
+def store(typing: Any, memory: Any, index: Any, offset: Any, numbers: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address, align = _address(context, builder, signature, args, numbers.count)
         vector = ir.Constant(address.type.pointee, ir.Undefined)
         for n in range(numbers.count):
-            vector = builder.insert_element(vector, builder.extract_value(args[2], n), _I32(n))
+            vector = builder.insert_element(vector, builder.extract_value(args[3], n), _I32(n))
         builder.store(vector, address, align=align)
         return context.get_dummy_value()
 
-    return types.void(memory, index, types.UniTuple(memory.dtype, numbers.count)), emit
+    return types.void(memory, index, offset, types.UniTuple(memory.dtype, numbers.count)), emit
 
 
 @intrinsic
-def prefetch(typing: Any, memory: Any, index: Any) -> Any:
+def prefetch(typing: Any, memory: Any, index: Any, offset: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = builder.ptrtoint(_address(context, builder, signature, args, 1)[0], ir.IntType(64))
         _assembly(builder, "prefetch.global.L2 [$0];", "l", ir.VoidType(), [address], True)
         return context.get_dummy_value()
 
-    return types.void(memory, index), emit
+    return types.void(memory, index, offset), emit
 
 
 def _refine_rsqrt(builder: Any, x: Any, y: Any) -> Any:
@@ -110,19 +118,19 @@ def _estimated(instruction: str, refine: Any) -> Any:
 
 
 @intrinsic
-def element(typing: Any, memory: Any, index: Any) -> Any:
+def element(typing: Any, memory: Any, index: Any, offset: Any) -> Any:
     """One number as an array, which Numba's atomic operations ask for."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         array = context.make_array(signature.return_type)(context, builder)
         one, itemsize = (context.get_constant(types.intp, n) for n in (1, memory.dtype.bitwidth // 8))
-        data = builder.gep(args[0], [args[1]])
+        data = builder.bitcast(_address(context, builder, signature, args, 1)[0], args[0].type)
         context.populate_array(
             array, data=data, shape=[one], strides=[itemsize], itemsize=itemsize, meminfo=None
         )
         return array._getvalue()
 
-    return types.Array(memory.dtype, 1, "C")(memory, index), emit
+    return types.Array(memory.dtype, 1, "C")(memory, index, offset), emit
 
 
 INSTRUCTIONS = {

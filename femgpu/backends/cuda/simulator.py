@@ -22,16 +22,17 @@ from femgpu.kernel.target import Buffer
 _WARP, _THREADS = 4, 8
 
 
-def _load(count: int, memory: Array, index: int) -> tuple[Any, ...]:
+def _load(count: int, memory: Array, index: int, offset: int) -> tuple[Any, ...]:
+    index += offset
     if index < 0 or index % count:
         raise IndexError(f"an access to {count} numbers at {index}")
     return tuple(memory[index + n] for n in range(count))
 
 
-def _store(memory: Array, index: int, numbers: tuple[Any, ...]) -> None:
-    _load(len(numbers), memory, index)
+def _store(memory: Array, index: int, offset: int, numbers: tuple[Any, ...]) -> None:
+    _load(len(numbers), memory, index, offset)
     for n, number in enumerate(numbers):
-        memory[index + n] = number
+        memory[index + offset + n] = number
 
 
 class _Device:
@@ -60,8 +61,8 @@ _INSTRUCTIONS = {
     **{name: partial(_load, count) for name, (count, _) in LOADS.items()},
     **{name: getattr(np, name) for name in ("int32", "int64", "uint32", "float32", "float64")},
     "store": _store,
-    "prefetch": lambda memory, index: None,
-    "element": lambda memory, index: memory[index:],
+    "prefetch": lambda memory, index, offset: None,
+    "element": lambda memory, index, offset: memory[index + offset :],
     "rsqrt": lambda x: 1 / np.sqrt(x),
     "reciprocal": lambda x: 1 / x,
     "math": np,  # which gives NaN where Python's module raises

@@ -49,7 +49,7 @@ _STATEMENTS = {
     "declare": "{0} = {1}",
     "assign": "{0} = {1}",
     "barrier": "cuda.syncthreads()",
-    "prefetch": "prefetch({0}, {1})",
+    "prefetch": "prefetch({0}, {1}, {2})",
 }
 
 
@@ -80,10 +80,10 @@ class _Printer:
             yield from self.indented(each.body)
             yield f"    {counter} = int32({counter} + {each.detail[0]})"
         elif each.op == "store":
-            yield f"store({args[0]}, {args[1]}, ({', '.join(args[2:])},))"
+            yield f"store({', '.join(args[:3])}, ({', '.join(args[3:])},))"
         elif each.op == "atomic":
             name = "add" if each.detail == "sum" else each.detail
-            yield f"cuda.atomic.{name}(element({args[0]}, {args[1]}), 0, {args[2]})"
+            yield f"cuda.atomic.{name}(element({', '.join(args[:3])}), 0, {args[3]})"
         elif each.result is None:
             yield _STATEMENTS[each.op].format(*args, detail=each.detail)
         elif each.op not in ("pointer", "number", "variable"):
@@ -102,7 +102,7 @@ class _Printer:
             return f"cuda.shared.array(0, {dtype}, alignment=16)[{each.detail}:]"
         if each.op == "load":
             count, way = each.detail
-            return f"load_{'plain' if each.args[0] in self._code.written else way}{count}({args[0]}, {args[1]})"
+            return f"load_{'plain' if each.args[0] in self._code.written else way}{count}({', '.join(args)})"
         forms = _SINGLE_EXPRESSIONS if dtype == np.float32 else _EXPRESSIONS
         expression = forms[each.op].format(*args, type=dtype, detail=each.detail)
         # Numba widens every integer result to 64 bits.
