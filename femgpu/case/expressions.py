@@ -1,6 +1,7 @@
 """Formulas in x, y and z. Every number is a float and there are no loops, so work and memory are bounded."""
 
 import ast
+import re
 from collections.abc import Callable
 from functools import partial, reduce
 from itertools import pairwise
@@ -99,7 +100,7 @@ def _values(text: str, points: Array) -> Array:
     values = np.empty(len(points))
     evaluator = _Evaluator()
     try:
-        tree = ast.parse(" ".join(text.split()), mode="eval").body
+        tree = ast.parse(" ".join(re.sub("#.*", "", text).split()), mode="eval").body
         called: set[ast.AST] = {node.func for node in ast.walk(tree) if isinstance(node, ast.Call)}
         for node in ast.walk(tree):
             _check_node(node, called)

@@ -32,7 +32,10 @@ class Drawing(Figure):
     def place(self, left: float, bottom: float, width: float, height: float) -> Axes:
         """New axes, placed in pixels."""
         across, up = self.bbox.size
-        return self.add_axes((left / across, bottom / up, width / across, height / up))
+        axes = self.add_axes((left / across, bottom / up, width / across, height / up))
+        axes.locator_params(axis="x", nbins=max(1, min(6, int(width) // 80)))
+        axes.locator_params(axis="y", nbins=max(1, min(6, int(height) // 45)))
+        return axes
 
     def _repr_png_(self) -> bytes:
         stream = io.BytesIO()

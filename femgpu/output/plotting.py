@@ -47,10 +47,13 @@ def _animate(result: Result, view: View, path: Path) -> None:
         )
     chosen = np.linspace(0, len(frames) - 1, min(len(frames), MOST_FRAMES)).round().astype(int)
     frames = [frames[index] for index in chosen]
-    name = view.field or result.summary["main_field"]
+    name = view.field or result.main_field
     scene = Scene(result.case, result.mesh, view, name, lambda: (hdf5.decode(each)[0] for each in frames))
     pngs = (png(scene.picture(fields, moment(about))) for fields, about in map(hdf5.decode, frames))
-    images = (Image.open(io.BytesIO(each)).convert("RGB") for each in pngs)
+    images = (
+        Image.open(io.BytesIO(each)).convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE)
+        for each in pngs
+    )
     with replacing(path) as file:
         next(images).save(
             file, "GIF", save_all=True, append_images=images, duration=_MILLISECONDS_A_FRAME, loop=0
@@ -66,7 +69,7 @@ def plot(
     `Result.plot`, it draws that alone, as field-NAME.png. `animate` makes a GIF of the time series instead.
     """
     result, chosen = read_result(folder), View(field, **view)
-    stem = "field" if chosen == View() else f"field-{field or result.summary['main_field']}"
+    stem = "field" if chosen == View() else f"field-{field or result.main_field}"
     if animate:
         _animate(result, chosen, result.folder / f"{stem}.gif")
         return [result.folder / f"{stem}.gif"]

@@ -19,7 +19,7 @@ from femgpu.output.pictures import Picture
 from femgpu.output.report import headline, report_body
 from femgpu.output.snapshots import read_stored_mesh
 from femgpu.output.tables import read_history, read_surface
-from femgpu.output.views import Scene, View
+from femgpu.output.views import Scene, View, immersed_walls
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -78,6 +78,12 @@ class Result:
         return load_case(self.summary["case"])
 
     @cached_property
+    def main_field(self) -> str:
+        """What a picture shows by default. A body in 3-D is seen by its walls, where the gas may be still."""
+        on_walls = self.mesh.dimension == 3 and immersed_walls(self.case, self.mesh)
+        return "pressure" if on_walls else str(self.summary["main_field"])
+
+    @cached_property
     def history(self) -> dict[str, Array]:
         """The columns of history.csv."""
         with self._open_history() as file:
@@ -92,8 +98,7 @@ class Result:
         return io.BytesIO(self._history) if isinstance(self._history, bytes) else self._history.open("rb")
 
     def field_picture(self, view: View) -> Picture:
-        name = view.field or self.summary["main_field"]
-        scene = Scene(self.case, self.mesh, view, name, lambda: [self.fields])
+        scene = Scene(self.case, self.mesh, view, view.field or self.main_field, lambda: [self.fields])
         return scene.picture(self.fields, moment(self.summary))
 
     def pictures(self) -> dict[str, Picture]:

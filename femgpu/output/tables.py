@@ -29,8 +29,9 @@ def _header(names: Iterable[str]) -> bytes:
     return b",".join(map(_cell, names)) + b"\n"
 
 
-def _number_lines(rows: list) -> bytes:
+def _number_lines(columns: Sequence[Array]) -> bytes:
     """A JSON encoder gives the shortest digits that read back exactly, several times faster than `repr`."""
+    rows = list(zip(*(column.tolist() for column in columns), strict=True))
     return to_json(rows, inf_nan_mode="constants")[2:-2].replace(b"],[", b"\n") + b"\n" if rows else b""
 
 
@@ -38,7 +39,7 @@ def write_surface(path: Path, columns: Mapping[str, Array]) -> None:
     """The first column holds names, and the others numbers."""
     names, *numbers = columns.values()
     cells = {name: _cell(str(name)) + b"," for name in set(names)}
-    lines = _number_lines(np.column_stack(numbers).tolist()).splitlines(keepends=True)
+    lines = _number_lines(numbers).splitlines(keepends=True)
     body = b"".join(cells[name] + line for name, line in zip(names, lines, strict=True))
     write_bytes(path, _header(columns) + body)
 
@@ -56,11 +57,8 @@ def start_history(path: Path, columns: Sequence[str]) -> None:
 
 def append_history(path: Path, rows: Array) -> None:
     """The first column is the step, which is written as an integer."""
-    lines = rows.tolist()
-    for line in lines:
-        line[0] = int(line[0])
     with writing(path), path.open("ab") as file:
-        file.write(_number_lines(lines))
+        file.write(_number_lines([rows[:, 0].astype(np.int64), *rows.T[1:]]))
 
 
 def sync_history(path: Path) -> None:

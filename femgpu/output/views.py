@@ -22,7 +22,8 @@ Moments = Callable[[], Iterable[Mapping[str, Array]]]
 _MOST_PIXELS = np.array([880, 560])
 _FEWEST_PIXELS = 40  # a very slender mesh is stretched to this
 _PLANE = re.compile(r"([xyz])(?:=([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?))?")
-_DEFAULT_ANGLES = (-55.0, 28.0)
+_FROM_THE_FRONT = (-55.0, 28.0)
+_FROM_UPSTREAM = (150.0, 40.0)  # and from +y, where a half model is closed
 _VISIBLE_SHARE = 0.02  # of the body's size: a smaller displacement is magnified
 _ROOM_AROUND_A_BODY = np.array([0.8, 0.75])  # across and up, in body sizes
 
@@ -66,7 +67,7 @@ def _polygons(mesh: Mesh, groups: list[ByType]) -> list[Array]:
     return [mesh.faces[kind][rows] for group in groups for kind, rows in group.items() if len(rows)]
 
 
-def _immersed_walls(case: Case, mesh: Mesh) -> list[Array]:
+def immersed_walls(case: Case, mesh: Mesh) -> list[Array]:
     """The walls of a flow that has a far field. They are what there is to see, and may be tiny beside it."""
     if not isinstance(case, FlowCase) or all(each.type != "far-field" for each in case.boundary.values()):
         return []
@@ -145,7 +146,7 @@ class Scene:
     """One field on a sheet of the mesh. The frame, colors and magnification suit all the given moments."""
 
     def __init__(self, case: Case, mesh: Mesh, view: View, field: str, moments: Moments) -> None:
-        self._field, self._walls = field, _immersed_walls(case, mesh)
+        self._field, self._walls = field, immersed_walls(case, mesh)
         self._note, self._in_space = "", False
         self._sheet, self._camera = self._choose(mesh, view, isinstance(case, FlowCase))
         self._to_page = self._camera[: mesh.dimension]
@@ -182,7 +183,7 @@ class Scene:
                 raise InputError(f"the slice {view.slice!r} passes between the parts of the mesh. Move it.")
         self._in_space = True
         sheet = polygon_sheet(_surface(mesh, view.boundary, self._walls), len(mesh.points))
-        return sheet, _camera(*(view.angles or _DEFAULT_ANGLES))
+        return sheet, _camera(*(view.angles or (_FROM_UPSTREAM if self._walls else _FROM_THE_FRONT)))
 
     def _displacement(self, fields: Mapping[str, Array]) -> Array:
         if "displacement" not in fields:
@@ -193,13 +194,14 @@ class Scene:
         return self._rest + self._scale * self._displacement(fields)
 
     def _fit(self, mesh: Mesh, whole: Array) -> Array:
-        """The frame, as rows of lower and upper corner: close around a body in a flow, else everything."""
+        """The frame's lower and upper corner, as rows: close around a small body in a flow, else all."""
         if self._in_space or not self._walls:
             return whole
         body = _box(mesh.points[np.concatenate([each.ravel() for each in self._walls])] @ self._to_page)
         room = _ROOM_AROUND_A_BODY * np.ptp(body, axis=0).max()
         near = np.clip([body[0] - room, body[1] + room], *whole)
-        return near if np.ptp(near, axis=0).all() else whole
+        sides = np.ptp(near, axis=0)
+        return near if sides.all() and 2 * sides.max() < np.ptp(whole, axis=0).max() else whole
 
     def picture(self, fields: Mapping[str, Array], moment: str) -> FieldPicture:
         label, nodal = scalar_field(fields, self._field)

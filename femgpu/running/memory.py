@@ -6,9 +6,9 @@ from pathlib import Path
 
 from femgpu.mesh.mesh import Mesh
 
-# The least peak that any solver was measured to need, so that no run which would fit is refused.
-_BYTES_A_NODE = 200
-_BYTES_A_CORNER = 12
+# Below the peak of every solver, leaving out what a GPU would hold, so that no run that would fit is refused.
+_BYTES_A_NODE = 300
+_BYTES_A_CORNER = 18
 
 
 def _sizes(path: Path) -> dict[str, int]:
@@ -18,7 +18,7 @@ def _sizes(path: Path) -> dict[str, int]:
 
 
 def _group_limits(root: Path) -> Iterator[int]:
-    """The limits of this process's control groups and their parents, which is how Slurm and Docker set one."""
+    """The limits of this process's control groups and their parents, as Slurm and Docker set them."""
     listing = root / "proc/self/cgroup"
     for line in listing.read_text().splitlines() if listing.exists() else ():
         _, controllers, name = line.split(":", 2)

@@ -13,7 +13,7 @@ X, Y = POINTS.T
     ("formula", "expected"),
     [
         (2, 2.0),
-        (" 1 / 2 +\n z", 0.5),
+        (" 1  # a comment\n / 2 + z", 0.5),
         ("2 ** -1 * sin(pi * x) - exp(-y)", 0.5 * np.sin(np.pi * X) - np.exp(-Y)),
         (
             "where(0.2 < x <= 0.5 and not y > 0.5, 1, 0.125)",

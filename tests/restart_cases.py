@@ -1,0 +1,52 @@
+"""A small case of each physics, with state that a careless restart would lose. The mesh is `MESH`."""
+
+from femgpu.mesh import generate
+
+MESH = {"shape": (8, 6), "irregular": True}
+FLOW = """
+[flow]
+mach = 0.6
+[flow.initial]
+density = "1.2 + 0.3 * sin(5 * x) * y"
+[boundary.ymin]
+type = "slip-wall"
+[boundary."*"]
+type = "far-field"
+"""
+SOLID = """
+[solid]
+initial_velocity = [0.0, -100.0]
+[[material]]
+model = "j2"
+density = 8930.0
+young = 117e9
+poisson = 0.35
+yield_stress = 400e6
+hardening = 100e6
+[boundary.ymin]
+displacement = { y = 0 }
+"""
+HEAT = """
+[heat]
+initial = "300 + 20 * x * y"
+[[material]]
+density = 1.0
+conductivity = 1.0
+specific_heat = 1.0
+[boundary.xmin]
+heat_flux = 100.0
+curve = [[0.0, 0.0], [1000.0, 50.0]]
+[boundary.xmax]
+convection = { coefficient = 0.5, ambient = 280.0 }
+"""
+CASES = {"flow": FLOW, "solid": SOLID, "heat": HEAT}
+
+
+def small_mesh():
+    return generate(**MESH)
+
+
+def write_case(folder, physics):
+    path = folder / f"{physics}.toml"
+    path.write_text(f'mesh = "mesh.msh"\n{CASES[physics]}[run]\nsteps = 40\n[probes]\na = [0.3, 0.4]\n')
+    return path
