@@ -21,6 +21,12 @@ _EXPORTS = {
     "Result": "output.result",
     "read_result": "output.result",
     "plot": "output.plotting",
+    "Assembler": "assembly.assembler",
+    "PerEntity": "assembly.inputs",
+    "Domain": "assembly",
+    "Loop": "assembly",
+    "Finish": "assembly",
+    "select_backend": "backends",
 }
 __all__ = list(_EXPORTS)
 
@@ -28,6 +34,8 @@ __all__ = list(_EXPORTS)
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version(__name__)
+    if name in ("pointwise", "topology"):
+        return import_module(f"{__name__}.{name}")
     if name not in _EXPORTS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_EXPORTS[name]}"), name)

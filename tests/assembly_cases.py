@@ -1,28 +1,10 @@
-"""Small loops that exercise every part of assembly, and the plain serial loop that they must equal."""
-
-import inspect
+"""Small loops that exercise every part of assembly, checked against a plain serial loop."""
 
 import numpy as np
 
 from femgpu.assembly import Domain, Finish, Loop
+from femgpu.assembly.reference import serial
 from femgpu.pointwise import maximum, reciprocal, rsqrt, where
-
-WAYS = {"sum": (np.add, 0.0), "min": (np.minimum, np.inf), "max": (np.maximum, -np.inf)}
-
-
-def serial(function, nodes, size, on_nodes, on_entities, constants=None, combine=None):
-    """Call the function on plain floats, an entity at a time."""
-    totals, wanted = {}, inspect.signature(function).parameters
-    for entity, corners in enumerate(nodes):
-        given = {name: values[corners] for name, values in on_nodes.items()}
-        given |= {name: values[entity] for name, values in on_entities.items()} | (constants or {})
-        result = function(**{name: value for name, value in given.items() if name in wanted})
-        for name, rows in (result if isinstance(result, dict) else {"total": result}).items():
-            how, identity = WAYS[(combine or {}).get(name, "sum")]
-            total = totals.setdefault(name, np.full((size, *np.shape(rows[0])), identity))
-            for node, row in zip(corners, rows, strict=False):
-                total[node] = how(total[node], row)
-    return totals
 
 
 def random_entities(rng, size, count, arity):

@@ -60,6 +60,16 @@ class Domain:
         field.write(values)
         return field
 
+    def borrow(self, array: Any) -> Field:
+        """A field that is this array's own memory: NumPy's on the CPU, CuPy's or PyTorch's on a GPU."""
+        buffer, real = self.backend.borrow(array), self.backend.real
+        if buffer is None or buffer.dtype not in (real, np.int32) or array.shape[:1] != (self.nodes.size,):
+            raise InputError(
+                f"To be used in place, an array must be in the {self.backend.name} back end's memory, "
+                f"contiguous in C order, of {real} or int32, with a row for each of {self.nodes.size} nodes."
+            )
+        return Field(self.nodes, tuple(array.shape[1:]), buffer.dtype, borrowed=buffer)
+
     def scalars(self, **initial: Any) -> Scalars:
         return Scalars(self.backend, initial)
 

@@ -65,6 +65,10 @@ class Backend(ABC):
     def describe(self) -> dict[str, Any]:
         """Facts about the device, for summaries."""
 
+    def enqueue(self, launches: Sequence[Launch], streams: Sequence[int] = ()) -> None:
+        """Run launches once: after the work now in other libraries' `streams`, and before any later."""
+        self.record(launches)(1)
+
     def upload(self, values: Array) -> Buffer:
         buffer = self.allocate(values.size, values.dtype)
         self.fill(buffer, lambda host: np.copyto(host, values.ravel()))

@@ -19,6 +19,13 @@ from femgpu.kernel.target import Buffer
 _functions: dict[tuple[int, str], Any] = {}
 
 
+def _wait(stream: Any, earlier: Any) -> None:
+    """Make a stream's later work wait for what is now in another, without holding up the host."""
+    event = Owned(call("cuEventCreate", api.CUevent_flags.CU_EVENT_DISABLE_TIMING), "cuEventDestroy")
+    call("cuEventRecord", event.handle, earlier)
+    call("cuStreamWaitEvent", stream, event.handle, 0)
+
+
 class CudaBackend(Backend):
     """Works in the device's primary context, which CuPy and PyTorch share."""
 
@@ -122,6 +129,16 @@ class CudaBackend(Backend):
         finally:
             graph = Owned(call("cuStreamEndCapture", self.stream), "cuGraphDestroy")
         return _Graph(self, launches, graph)
+
+    def enqueue(self, launches: Sequence[Launch], streams: Sequence[int] = ()) -> None:
+        # Streams 0 and 1 are the legacy default one, with which ours keeps its order by itself.
+        others = [api.CUstream(stream) for stream in streams if stream > 1]
+        for other in others:
+            _wait(self.stream, other)
+        for launch in launches:
+            self.launch(launch)
+        for other in others:
+            _wait(other, self.stream)
 
     def synchronize(self) -> None:
         call("cuStreamSynchronize", self.stream)
