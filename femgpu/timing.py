@@ -1,10 +1,14 @@
-"""Wall time by phase. Phases nest, and a moment counts towards the innermost one alone."""
+"""All timing: wall time by phase, and repeated measurements of one piece of work.
+
+Phases nest, and a moment counts towards the innermost one alone.
+"""
 
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 # Called with the current phase, or None, whenever it changes.
 listeners: list[Callable[[str | None], None]] = []
@@ -32,7 +36,7 @@ _account = _Account()
 
 @contextmanager
 def phase(name: str) -> Iterator[None]:
-    """Count the enclosed time as `name`: read, prepare, compile, transfer, solve, write..."""
+    """Count the enclosed time as `name`: startup, read, prepare, plan, compile, allocate, transfer..."""
     _account.settle()
     _account.open.append(name)
     _account.announce()
@@ -48,3 +52,75 @@ def seconds() -> Counter[str]:
     """This thread's seconds in each phase so far. Subtract two readings to time a part."""
     _account.settle()
     return _account.seconds.copy()
+
+
+class Stopwatch:
+    """Wall, process CPU and phase seconds, from `process_start` (of `time.perf_counter`) or else from now."""
+
+    def __init__(self, process_start: float | None = None) -> None:
+        self._start = time.perf_counter() if process_start is None else process_start
+        self._cpu_before = time.process_time() if process_start is None else 0.0
+        self._phases_before = seconds()
+
+    def elapsed(self) -> float:
+        return time.perf_counter() - self._start
+
+    def cpu(self) -> float:
+        return time.process_time() - self._cpu_before
+
+    def phases(self) -> Counter[str]:
+        return seconds() - self._phases_before
+
+
+class Timer:
+    """Times work by the host's monotonic clock. `wait` returns once all that was started has finished."""
+
+    name = "monotonic clock"
+
+    def __init__(self, wait: Callable[[], object] = lambda: None) -> None:
+        self.wait = wait
+
+    def seconds(self, work: Callable[[], object]) -> float:
+        """Nothing may be running beforehand, and nothing is afterwards."""
+        began = time.perf_counter()
+        work()
+        self.wait()
+        return time.perf_counter() - began
+
+    def overhead(self) -> float:
+        """What it reads for no work at all."""
+        self.wait()
+        return sorted(self.seconds(lambda: None) for _ in range(101))[50]
+
+
+class Measurement(NamedTuple):
+    """Times are for doing the work once."""
+
+    seconds: float  # the median, by the timer
+    fastest_seconds: float
+    spread: float  # the interquartile range over the median
+    wall_seconds: float  # the mean, by the host's clock
+    cpu_seconds: float  # the mean process CPU time, of all threads together
+    repeats: int
+    batch: int  # how often each repeat did the work
+
+
+def measure(
+    work: Callable[[int], object], timer: Timer, repeats: int = 7, least: float = 0.005, each: int = 1
+) -> Measurement:
+    """Time `work(times)`, which does the work `each * times` times, in batches that last `least` seconds.
+
+    The first call and the search for a long enough batch are the warm-up, and are not counted.
+    """
+    import statistics
+
+    times = 1
+    work(times)
+    timer.wait()
+    while timer.seconds(lambda: work(times)) < least:
+        times *= 2
+    batch, watch = times * each, Stopwatch()
+    samples = [timer.seconds(lambda: work(times)) / batch for _ in range(repeats)]
+    wall, cpu = watch.elapsed() / (repeats * batch), watch.cpu() / (repeats * batch)
+    low, median, high = statistics.quantiles(samples, method="inclusive")
+    return Measurement(median, min(samples), (high - low) / median, wall, cpu, repeats, batch)
