@@ -6,9 +6,9 @@ Phases nest, and a moment counts towards the innermost one alone.
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any
 
 # Called with the current phase, or None, whenever it changes.
 listeners: list[Callable[[str | None], None]] = []
@@ -93,27 +93,23 @@ class Timer:
         return sorted(self.seconds(lambda: None) for _ in range(101))[50]
 
 
-class Measurement(NamedTuple):
-    """Times are for doing the work once."""
+def summary(samples: Sequence[float]) -> dict[str, Any]:
+    """The median `seconds`, the fastest, and the `spread`: the interquartile range over the median."""
+    import statistics
 
-    seconds: float  # the median, by the timer
-    fastest_seconds: float
-    spread: float  # the interquartile range over the median
-    wall_seconds: float  # the mean, by the host's clock
-    cpu_seconds: float  # the mean process CPU time, of all threads together
-    repeats: int
-    batch: int  # how often each repeat did the work
+    low, median, high = statistics.quantiles(samples, method="inclusive")
+    spread = (high - low) / median
+    return {"seconds": median, "fastest_seconds": min(samples), "spread": spread, "repeats": len(samples)}
 
 
 def measure(
     work: Callable[[int], object], timer: Timer, repeats: int = 7, least: float = 0.005, each: int = 1
-) -> Measurement:
+) -> dict[str, Any]:
     """Time `work(times)`, which does the work `each * times` times, in batches that last `least` seconds.
 
-    The first call and the search for a long enough batch are the warm-up, and are not counted.
+    The first call and the search for a long enough batch are the warm-up, and are not counted. Gives the
+    `summary` for doing the work once, with the mean wall time and process CPU time beside it.
     """
-    import statistics
-
     times = 1
     work(times)
     timer.wait()
@@ -122,5 +118,4 @@ def measure(
     batch, watch = times * each, Stopwatch()
     samples = [timer.seconds(lambda: work(times)) / batch for _ in range(repeats)]
     wall, cpu = watch.elapsed() / (repeats * batch), watch.cpu() / (repeats * batch)
-    low, median, high = statistics.quantiles(samples, method="inclusive")
-    return Measurement(median, min(samples), (high - low) / median, wall, cpu, repeats, batch)
+    return summary(samples) | {"wall_seconds": wall, "cpu_seconds": cpu, "batch": batch}

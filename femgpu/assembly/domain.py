@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from femgpu import timing
 from femgpu.arrays import Array
 from femgpu.assembly.binding import Parts, name_of
 from femgpu.assembly.entities import Entities
@@ -170,6 +171,7 @@ class Domain:
             entities.plans[strategy] = STRATEGIES[strategy](entities)
         return entities.plans[strategy]
 
+    @timing.phase("plan")
     def _launches(self, loop: Loop, finisher: Finisher) -> list[Launch]:
         work = Work(loop)
         strategy = self.chosen[work.name] = (
@@ -192,6 +194,7 @@ class Domain:
             item for name, item in work.reads.items() if isinstance(item, Field) and name not in spilled
         ]
         launches[0].gathers = gathers
+        self.backend.note_loop(loop, launches[0])
         return before + launches
 
     def record(self, launches: Sequence[Launch]) -> Program:

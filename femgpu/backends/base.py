@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from femgpu import timing
 from femgpu.arrays import Array
 from femgpu.kernel.code import Launch
 from femgpu.kernel.target import Buffer, Target
@@ -27,7 +28,8 @@ class Backend(ABC):
 
     def allocate(self, size: int, dtype: Any) -> Buffer:
         """A buffer of zeros, freed with its last reference. Raises MemoryError, naming the need."""
-        buffer = self._allocate(size, np.dtype(dtype))
+        with timing.phase("allocate"):
+            buffer = self._allocate(size, np.dtype(dtype))
         self._count(buffer.nbytes)
         weakref.finalize(buffer, self._count, -buffer.nbytes)
         return buffer
@@ -68,6 +70,12 @@ class Backend(ABC):
     def enqueue(self, launches: Sequence[Launch], streams: Sequence[int] = ()) -> None:
         """Run launches once: after the work now in other libraries' `streams`, and before any later."""
         self.record(launches)(1)
+
+    def timer(self) -> timing.Timer:
+        return timing.Timer(self.synchronize)
+
+    def note_loop(self, loop: Any, launch: Launch) -> None:  # noqa: B027
+        """Told of each loop and its first launch. Benchmarks find a solver's loops this way."""
 
     def upload(self, values: Array) -> Buffer:
         buffer = self.allocate(values.size, values.dtype)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from femgpu import timing
 from femgpu.backends.base import PRECISIONS, Backend
 from femgpu.errors import InputError, InputWarning
 from femgpu.kernel.builder import Kernel
@@ -57,6 +58,7 @@ def _try_kernel(backend: Backend) -> None:
         raise RuntimeError("a test kernel gave a wrong answer")
 
 
+@timing.phase("startup")
 def _open_gpu(precision: str, ordinal: int) -> Backend | GpuReport:
     if os.environ.get("NUMBA_ENABLE_CUDASIM") == "1":
         from femgpu.backends.cuda.simulator import SimulatedBackend

@@ -13,6 +13,7 @@ from femgpu.backends.base import Backend, Program
 from femgpu.backends.cuda import gpu_target
 from femgpu.backends.cuda.compiler import cubin
 from femgpu.backends.cuda.driver import Owned, api, attribute, call
+from femgpu.backends.cuda.timers import EventTimer, show_phases_to_profilers
 from femgpu.kernel.code import Code, Launch
 from femgpu.kernel.target import Buffer
 
@@ -44,6 +45,7 @@ class CudaBackend(Backend):
         self._stream = Owned(call("cuStreamCreate", 0), "cuStreamDestroy")
         self.stream = self._stream.handle
         self._pinned = np.empty(0, np.uint8)
+        show_phases_to_profilers()
 
     def _allocate(self, size: int, dtype: np.dtype) -> Buffer:
         nbytes = max(size * dtype.itemsize, 1)
@@ -142,6 +144,9 @@ class CudaBackend(Backend):
 
     def synchronize(self) -> None:
         call("cuStreamSynchronize", self.stream)
+
+    def timer(self) -> timing.Timer:
+        return EventTimer(self.stream, self.synchronize)
 
     def describe(self) -> dict[str, Any]:
         version = call("cuDriverGetVersion")
