@@ -25,6 +25,8 @@ class Mesh:
     node_ids: Array  # (nodes,) int64: the numbers that the file gives its nodes
     cell_ids: ByType  # (cells,) int64: the numbers that the file gives its cells
     empty_groups: dict[str, str] = field(default_factory=dict)  # names with no members, and the mend
+    # In a rank's piece, each node's number in the whole. Its types and groups keep their keys even if empty.
+    whole_numbers: Array | None = None
 
     @property
     def dimension(self) -> int:

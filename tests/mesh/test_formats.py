@@ -101,6 +101,7 @@ def test_su2_comments_and_spacing(tmp_path):
             "$MeshFormat\n4.1 0 8\n$EndMeshFormat\n$Nodes\n1 1 1 1\n0 1 0 99999999999\n$EndNodes\n",
             "claims more",
         ),
+        ("a.su2", "NDIME= 2\nNELEM= 1\n5 0 1 2\nNPOIN= 3\n0 0\n1 0\n0 1.2", "before NMARK: it is truncated"),
         ("a.msh", '(0 "a Fluent mesh")\n', "not a Gmsh mesh"),
         ("a.mesh", "Dimension 2\nVertices\n99999999999\n0 0 0\nEnd\n", "line 2: Vertices"),
         ("a.bdf", "BEGIN BULK\n", "ENDDATA"),
@@ -121,6 +122,13 @@ def test_su2_comments_and_spacing(tmp_path):
 def test_bad_file_is_refused(tmp_path, name, text, cause):
     with pytest.raises(InputError, match=cause):
         read_text(tmp_path, name, text)
+
+
+def test_binary_medit_cut_between_sections_is_refused(tmp_path):
+    meshio.write(tmp_path / "a.meshb", meshio.Mesh(np.array(CORNERS, float), [("hexahedron", [range(8)])]))
+    (tmp_path / "b.meshb").write_bytes((tmp_path / "a.meshb").read_bytes()[:-12])
+    with pytest.raises(InputError, match="file ends inside"):
+        read_mesh(tmp_path / "b.meshb")
 
 
 def test_cells_that_meshio_would_skip_are_refused(tmp_path):

@@ -14,7 +14,7 @@ from femgpu.arrays import Array
 from femgpu.errors import InputError
 from femgpu.mesh.cells import CORNERS
 from femgpu.mesh.formats.draft import Block, Draft, joined, label_blocks
-from femgpu.mesh.messages import SAVE_AGAIN
+from femgpu.mesh.messages import SAVE_AGAIN, truncated
 
 _POLYGONS = {3: "triangle", 4: "quad"}
 _SIMPLER = (
@@ -43,7 +43,9 @@ def guarded(format_name: str) -> Iterator[None]:
             f"this cannot be read as {format_name} ({detail}): it is truncated or damaged, or uses a "
             f"part of the format that is not supported. {SAVE_AGAIN}"
         ) from error
-    # meshio skips the cells that it does not know, and only says so.
+    # meshio goes on past a missing end and cells that it does not know, and only says so.
+    if "End-of-file" in said.getvalue():
+        raise truncated("the mesh")
     if unknown := re.search(r"cannot\s+handle\s+\((type\s+\d+)", said.getvalue()):
         raise InputError(f"cells of {format_name} {unknown[1]} are not supported. {_SIMPLER}")
 

@@ -106,4 +106,8 @@ def read(path: Path) -> Draft:
         raise truncated(f"the mesh, before {missing[0]}")
     if markers > 0 or marker:
         raise truncated("the markers")
+    if "NMARK" not in seen:
+        if not data[-1:].isspace():  # the last number may have lost digits
+            raise truncated("a line, before NMARK")
+        draft.notes.append("the file has no NMARK line. If it should have markers, it is truncated.")
     return draft
