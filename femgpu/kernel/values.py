@@ -123,7 +123,8 @@ class Value:
     def __bool__(self) -> bool:
         raise InputError(
             "A pointwise function cannot branch on its inputs. In place of if, and, or, max, min and "
-            "NumPy's versions, use &, | and femgpu.pointwise's where, maximum and minimum."
+            "NumPy's versions, use &, | and femgpu.pointwise's where, maximum and minimum. "
+            "Compare single numbers, not arrays."
         )
 
     def __float__(self) -> float:

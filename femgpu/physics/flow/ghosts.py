@@ -14,8 +14,10 @@ def ghost_far_field(inside: Vector, n: Vector, free: Vector, gamma: float) -> Ve
     leaving = where(speed > -sound, speed_in + factor * sound_in, speed + factor * sound)
     entering = where(speed > sound, speed_in - factor * sound_in, speed - factor * sound)
     speed_out, sound_out = 0.5 * (leaving + entering), (leaving - entering) * (0.5 / factor)
-    density, velocity, _ = parts(where(speed > 0, inside, free))
-    density = density * (sound_out / where(speed > 0, sound_in, sound)) ** round(factor, 12)
+    # Where a disturbance draws gas in against the free stream, values from inside would feed on themselves.
+    leaves = (speed > 0) & (speed_in > 0)
+    density, velocity, _ = parts(where(leaves, inside, free))
+    density = density * (sound_out / where(leaves, sound_in, sound)) ** round(factor, 12)
     velocity = velocity + (speed_out - velocity @ n) * n
     return state(density, velocity, density * sound_out * sound_out / gamma)
 

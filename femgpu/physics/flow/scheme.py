@@ -56,10 +56,13 @@ class Scheme:
     def primitive(self, w: Vector) -> Vector:
         return w[..., : self.variables]
 
+    def fix_of(self, w: Vector) -> Real:
+        """The entropy fix of an edge or of a boundary node."""
+        return maximum(w[0, -1], w[-1, -1]) if self.senses_shocks else self.entropy_fix or 0.0
+
     def riemann(self, left: Vector, right: Vector, normal: Vector, w: Vector) -> tuple[Vector, Real]:
         """The flux and wave rate between two states, with the entropy fix of the nodes in `w`."""
-        fix = maximum(w[0, -1], w[-1, -1]) if self.senses_shocks else self.entropy_fix or 0.0
-        return FLUXES[self.flux](left, right, normal, self.gamma, Damping(fix, self.senses_shocks))
+        return FLUXES[self.flux](left, right, normal, self.gamma, Damping(self.fix_of(w), self.senses_shocks))
 
     def differences(self, w: Vector, normal: Vector) -> Terms:
         """Green-Gauss terms, relative to each node's own value, and the jumps that bound its slopes."""
@@ -81,8 +84,9 @@ class Scheme:
     def limited(self, gradient: Vector, rise: Vector, fall: Vector, up: Vector, down: Vector) -> Terms:
         limiter = LIMITERS[self.limiter]
         assert limiter
-        factors = limiter((maximum(rise, 0.0), minimum(fall, 0.0)), (maximum(up, 0.0), minimum(down, 0.0)))
-        return {"slope": factors[:, None] * gradient}
+        rooms = zip(maximum(rise, 0.0), minimum(fall, 0.0), strict=True)
+        reaches = zip(maximum(up, 0.0), minimum(down, 0.0), strict=True)
+        return {"slope": np.array(list(map(limiter, rooms, reaches)))[:, None] * gradient}
 
     def faces(self, w: Vector, x: Vector, slope: Vector) -> tuple[Vector, Vector]:
         """The states on the two sides of an edge's dual face; the nodes' own where slopes give nonsense."""
