@@ -11,9 +11,13 @@ _PIECES_A_THREAD = 4
 _limit: int | None = None
 
 
-def available() -> int:
+def cores() -> set[int]:
     """The cores that this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
+
+
+def available() -> int:
+    return len(cores())
 
 
 def count() -> int:

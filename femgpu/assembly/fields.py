@@ -18,6 +18,8 @@ from femgpu.kernel.values import DOUBLE, INT
 class Field:
     """An array of one shape at each node of a space. On a subset, other nodes read `default`."""
 
+    halo_is_current = False  # whether the rows that other ranks own are as they have them
+
     def __init__(
         self,
         space: Nodes,
@@ -32,6 +34,7 @@ class Field:
             self.write(default)
 
     def write(self, values: Any) -> None:
+        self.halo_is_current = False
         values = np.broadcast_to(values, (self.space.size, *self.shape))
         if isinstance(self.space, Subset):
             values = np.concatenate([values, np.broadcast_to(self._default, (1, *self.shape))])

@@ -78,6 +78,7 @@ class Finisher:
     def emit(self, k: Kernel, span: Any, blocks: int, totals: Totals) -> None:
         """Finish this block's `span` nodes."""
         first, running = k.block * span, None
+        self._span = span if isinstance(span, int) else 0
         with k.spread(first, minimum(first + span, k.number(self.space.count))) as row:
             site = Site(self.space.node_of(k, row), self.space, row)
             given = totals(k, site)
@@ -101,6 +102,7 @@ class Finisher:
     def launches(self, k: Kernel, blocks: int) -> list[Launch]:
         """The kernel that `emit` went into, and the end of its reductions."""
         launch = k.launch(blocks)
+        launch.span = self._span
         launch.writes = [item for item in self.written.values() if isinstance(item, Field)]
         if self._partials:
             return [launch, *self.domain.conclusion(*self._partials, self.finish.conclude, self.data)]

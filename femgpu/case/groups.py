@@ -34,12 +34,21 @@ def _rows(masks: ByType) -> ByType:
     return {kind: np.flatnonzero(mask).astype(np.int32) for kind, mask in masks.items() if mask.any()}
 
 
+def _on_every_rank(mesh: Mesh, types: ByType, group: ByType) -> ByType:
+    """Pieces of one mesh must agree on a group's types, so in a piece it has them all."""
+    if mesh.whole_numbers is None:
+        return group
+    return {kind: group.get(kind, np.empty(0, np.int32)) for kind in types}
+
+
 def _touching(groups: dict[str, ByType], masks: ByType) -> list[str]:
     """The groups that hold any of the marked rows."""
     return [name for name, group in groups.items() if any(masks[k][rows].any() for k, rows in group.items())]
 
 
 def _named_faces(case: Case, mesh: Mesh, name: str) -> ByType:
+    if mesh.whole_numbers is not None:  # the whole mesh has passed these checks
+        return mesh.boundaries.get(name, {})
     if any(len(rows) for rows in mesh.boundaries.get(name, {}).values()):
         return mesh.boundaries[name]
     if len(mesh.node_sets.get(name, ())):
@@ -78,7 +87,7 @@ def _one_condition_a_face(case: FlowCase, mesh: Mesh, groups: dict[str, ByType])
             if not taken.all():
                 kept[name][kind] = rows[~taken]
                 owners[kind][rows[~taken]] = index
-    return kept
+    return {name: _on_every_rank(mesh, groups[name], group) for name, group in kept.items()}
 
 
 def _refuse_bare_faces(case: Case, mesh: Mesh, bare: ByType) -> None:
@@ -107,7 +116,7 @@ def boundary_faces(case: Case, mesh: Mesh) -> dict[str, ByType]:
         groups = _one_condition_a_face(case, mesh, groups)
         if EVERY_OTHER not in case.boundary and _rows(bare):
             _refuse_bare_faces(case, mesh, bare)
-    groups[EVERY_OTHER] = _rows(bare)
+    groups[EVERY_OTHER] = _on_every_rank(mesh, mesh.faces, _rows(bare))
     return {name: groups[name] for name in case.boundary}
 
 
@@ -161,4 +170,5 @@ def material_cells(case: SolidCase | HeatCase, mesh: Mesh) -> list:
             f"{sum(map(len, rest.values()))} cells in {where} have no material. "
             "Add a [[material]] for them; one without a region covers the rest."
         )
+    rest = _on_every_rank(mesh, mesh.cells, rest)
     return [(each, rest if each.region is None else regions[each.region]) for each in materials]

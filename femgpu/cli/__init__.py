@@ -1,12 +1,14 @@
 """The `femgpu` command."""
 
 import gc
+import io
 import sys
 import time
 import warnings
 from typing import Any
 
 from femgpu.errors import InputError, InputWarning, OutputError, RunWarning
+from femgpu.parallel.launcher import launched
 
 # Until now the interpreter has only been computing, so its CPU time dates the start of the process.
 PROCESS_START = time.perf_counter() - time.process_time()
@@ -20,6 +22,8 @@ def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__
 def main() -> None:
     from femgpu.cli.app import app
 
+    if sys.argv[1:2] == ["run"] and launched().rank:
+        sys.stdout = sys.stderr = io.StringIO()  # the first rank speaks for all
     # Importing Numba makes a great many lasting objects, which frequent collections would only walk over.
     gc.set_threshold(100_000)
     try:

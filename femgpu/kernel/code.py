@@ -66,6 +66,7 @@ class Launch:
     # Node fields read at other nodes than the one being finished, and node fields written.
     gathers: list[Any] = field(default_factory=list)
     writes: list[Any] = field(default_factory=list)
+    span: int = 0  # the nodes that each block finishes, where that is fixed
 
 
 def walk(body: Sequence[Any]) -> Iterator[Any]:

@@ -26,7 +26,7 @@ _MIXED = "mixed_cells"
 
 
 def write_mesh(folder: Path, mesh: Mesh) -> None:
-    tree = dict(vars(mesh))
+    tree = {name: value for name, value in vars(mesh).items() if value is not None}
     if len(mesh.cells) > 1:
         tagged = (np.insert(cells, 0, _TOPOLOGIES[kind][1], axis=1) for kind, cells in mesh.cells.items())
         tree[_MIXED] = np.concatenate([cells.ravel() for cells in tagged])

@@ -6,9 +6,9 @@ import warnings
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from femgpu import solvers, timing
 from femgpu import threads as host_threads
-from femgpu.backends import Backend, select_backend
+from femgpu import timing
+from femgpu.backends import Backend
 from femgpu.case import Case, check_case, load_case
 from femgpu.case.load import CaseSource
 from femgpu.case.overrides import Overrides
@@ -25,6 +25,7 @@ from femgpu.running.recording import Recorder
 from femgpu.running.resuming import find_checkpoint
 from femgpu.running.signals import Interrupted, Signals
 from femgpu.running.summary import summarise
+from femgpu.running.team import joined
 from femgpu.solvers.base import Solver
 
 PathLike = str | os.PathLike[str]
@@ -52,9 +53,10 @@ def read_inputs(case: Case, mesh: PathLike | Mesh | None = None) -> tuple[Case, 
         return check_case(case, mesh), mesh
 
 
-def _introduce(case: Case, mesh: Mesh, backend: Backend, solver: Solver) -> str:
+def _introduce(case: Case, mesh: Mesh, backend: Backend, solver: Solver, ranks: int) -> str:
     count = host_threads.count()
     where = backend.name + (f" ({count} thread{'s' * (count > 1)})" if backend.name == "cpu" else "")
+    where = f"{ranks} ranks of {where}" if ranks > 1 else where
     cells = ", ".join(f"{len(cells):,} {kind}" for kind, cells in mesh.cells.items())
     how = f"{where}, {solver.strategy}, {backend.precision} precision"
     return f"{case.label()}: {case.physics} on {len(mesh.points):,} nodes ({cells}); {how}"
@@ -79,6 +81,15 @@ def march(case: Case, solver: Solver, pacer: Pacer, recorder: Recorder, display:
                 recorder.add_rows(rows, seconds)
             gauge.add(rows)
             display.show(gauge)
+
+
+def _ended(result: Result, signals: Signals, label: str | None) -> Result:
+    """Only the rank that has a `label` for the case warns."""
+    if signals.received:
+        raise Interrupted(signals.received, result)
+    if result.exit_code and label is not None:
+        warnings.warn(f"{label}: {result.message}", RunWarning, stacklevel=3)
+    return result
 
 
 def run(
@@ -109,29 +120,37 @@ def run(
 
     Bad input raises InputError. A run that diverges, does not converge or reaches its wall-time limit
     gives a RunWarning and a result with that status. A signal raises Interrupted, after a checkpoint.
+    Under an MPI launcher every rank makes this call. The first alone reads the mesh, and gets the fields.
     """
     clock = Clock(process_start)
-    if threads is not None and threads < 1:
-        raise InputError(f"threads is {threads}; give 1 or more.")
-    if restart and overwrite:
-        raise InputError("--restart keeps the earlier results and --overwrite deletes them; give only one.")
-    with timing.phase("read"):
-        case = load_case(case, overrides)
     with ExitStack() as stack:
+        team = stack.enter_context(joined(backend, precision, strategy))
         signals = stack.enter_context(Signals())
+        team.agree_on(case, overrides, output, None if isinstance(mesh, Mesh) else mesh)
+        if threads is not None and threads < 1:
+            raise InputError(f"threads is {threads}; give 1 or more.")
+        if restart and overwrite:
+            raise InputError(
+                "--restart keeps the earlier results and --overwrite deletes them; give only one."
+            )
+        stack.enter_context(host_threads.limited(threads or team.threads))
+        if not team.leads:
+            result = team.follow(signals)
+            stack.close()
+            return _ended(result, signals, None)
+        with timing.phase("read"):
+            case = load_case(case, overrides)
         painter = stack.enter_context(Painter(apart=process_start is not None and case.output.pictures))
         display = stack.enter_context(showing(progress))
-        stack.enter_context(host_threads.limited(threads))
         case, mesh = read_inputs(case, mesh)
         check_host_memory(mesh)
         folder = output_folder(case, output)
         stack.enter_context(claim(folder))
         with timing.phase("read"):
             checkpoint = find_checkpoint(folder, case, mesh) if restart else None
-        device = select_backend(backend, precision)
-        solver = solvers.build_solver(case, mesh, device, strategy)
+        device, solver = team.build(case, mesh, signals)
         solver.start(checkpoint.state if checkpoint else None)
-        display.say(_introduce(case, mesh, device, solver))
+        display.say(_introduce(case, mesh, device, solver, team.size))
 
         signals.defer()
         recorder = stack.enter_context(closing(Recorder(folder, case, mesh, solver, clock)))
@@ -149,10 +168,7 @@ def run(
             if solver.status != "diverged":
                 recorder.save_checkpoint()
             fields = solver.fields()
-            summary = summarise(case, mesh, device, solver, fields, last.interruption)
+            summary = summarise(case, mesh, device, solver, fields, last.interruption) | team.describe()
             result = recorder.finish(summary, fields, painter)
-    if signals.received:
-        raise Interrupted(signals.received, result)
-    if result.exit_code:
-        warnings.warn(f"{case.label()}: {result.message}", RunWarning, stacklevel=2)
-    return result
+        team.dismiss(result)
+    return _ended(result, signals, case.label())

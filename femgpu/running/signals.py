@@ -19,6 +19,9 @@ class Interrupted(KeyboardInterrupt):
         super().__init__(result.message if result else f"Stopped by {cause.name}, with nothing new saved.")
         self.cause, self.result = cause, result
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Interrupted, (self.cause, self.result)
+
 
 class Signals:
     """Until `defer`, a signal raises Interrupted at once. After it, a signal is only noted in `received`."""

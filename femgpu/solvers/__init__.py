@@ -10,8 +10,11 @@ from femgpu.solvers.base import Solver
 from femgpu.solvers.part import Part
 
 
-def build_solver(case: Case, mesh: Mesh, backend: Backend, strategy: str = "auto") -> Solver:
+def solver_on(case: Case, part: Part) -> Solver:
     """Each physics is a package here with a `build(case, part)`; a run imports only its own."""
+    return import_module(f"{__name__}.{case.physics}").build(case, part)
+
+
+def build_solver(case: Case, mesh: Mesh, backend: Backend, strategy: str = "auto") -> Solver:
     with timing.phase("prepare"):
-        part = Part(mesh, backend, strategy, case.run.ordering)
-        return import_module(f"{__name__}.{case.physics}").build(case, part)
+        return solver_on(case, Part(mesh, backend, strategy, case.run.ordering))

@@ -7,9 +7,9 @@ that keeps to these rules needs to know no more:
   So whatever is assembled from cells or faces, on the host or the device, is complete at owned nodes alone.
   The domain refreshes the halo of a field before a loop gathers it, and its reductions span all ranks.
   A kernel made by hand gets the same service by listing its fields in `Launch.gathers` and `Launch.writes`.
-- Every rank makes the same calls in the same order: on this class, and on the domain (fields, loops, programs).
-  So branch on the case, on device scalars, or on what `sum`, `min`, `max`, `any`, `least` and `of_whole` give;
-  never on a clock, nor on the rank's own arrays (`if len(nodes)`, `if source.any()`).
+- Every rank makes the same calls in the same order: on this class, and on the domain (fields, loops,
+  programs). So branch on the case, on device scalars, or on what `sum`, `min`, `max`, `any`, `least` and
+  `of_whole` give; never on a clock, nor on the rank's own arrays (`if len(nodes)`, `if source.any()`).
 - Any group, cell type or face type may have no rows on a rank, and keeps its key. Build its subset, entities
   and loops all the same: empty ones are allowed. Give NumPy's `min` and `max` an `initial`, and avoid
   `reshape(n, -1)`. A halo node may be missing from a boundary that it lies on.
@@ -48,6 +48,12 @@ class Part:
     def place_of(self, node: int) -> dict[str, Any]:
         """The file's number and the coordinates of a node, as `Failure` takes them."""
         return {"number": int(self.mesh.node_ids[node]), "place": tuple(self.mesh.points[node].tolist())}
+
+    def owned_of(self, file_rows: Array) -> tuple[Array, Array]:
+        """The nodes that this rank owns among these ascending rows of the file, and their places there."""
+        mine = self._rows[None][: self.owned]
+        nodes = np.flatnonzero(np.isin(mine, file_rows))
+        return nodes, np.searchsorted(file_rows, mine[nodes])
 
     # Every rank must call each method from here on, and all get the same answer unless it says otherwise.
 
@@ -99,5 +105,5 @@ class Part:
         return self.in_file_order(field.read())
 
     def joined(self, table: Mapping[str, Array]) -> dict[str, Array]:
-        """On the reading rank, all ranks' rows of these columns. Give owned rows, and sort them afterwards."""
+        """On the reading rank, all ranks' rows of these columns. Give owned rows; sort them afterwards."""
         return dict(table)

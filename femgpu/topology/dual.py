@@ -5,6 +5,7 @@ face centre and cell centre in 3-D. Centres are vertex averages.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from femgpu.jit import compiled
 from femgpu.mesh.cells import CELL_TYPES, CellType
 from femgpu.mesh.mesh import Mesh
 from femgpu.threads import in_parallel
-from femgpu.topology.edges import first_edges, listed_edges, merged_edges, partner_table
+from femgpu.topology.edges import first_edges, listed_edges, merged_edges, partner_table, sorted_edges
 from femgpu.topology.incidence import Incidence, incidence, indices
 
 Vector = tuple[float, float, float]
@@ -148,8 +149,23 @@ def _add_volumes(x: Array, edges: Array, normals: Array, volumes: Array) -> None
         volumes[j] += prism * (0.5 / dimension)
 
 
+def _dual_of_piece(piece: Mesh, whole_numbers: Array) -> Dual:
+    """Worked out with the nodes in the whole mesh's order, so that every sum has the same bits as there."""
+    order = indices(np.argsort(whole_numbers))
+    number = indices(np.argsort(order))
+    cells = {name: number[nodes] for name, nodes in piece.cells.items()}
+    dual = median_dual(replace(piece, points=piece.points[order], cells=cells, whole_numbers=None))
+    edges = order[dual.edges]
+    rows, turned = sorted_edges(edges)
+    edges, normals = edges[rows], dual.normals[rows]
+    edges[turned], normals[turned] = edges[turned, ::-1], -normals[turned]
+    return Dual(edges, normals, dual.volumes[number])
+
+
 def median_dual(mesh: Mesh) -> Dual:
     """The edges, their dual faces and the nodes' dual volumes. Much faster on a renumbered mesh."""
+    if mesh.whole_numbers is not None:
+        return _dual_of_piece(mesh, mesh.whole_numbers)
     x, count = np.ascontiguousarray(mesh.points, np.float64), len(mesh.points)
     blocks = [
         (CELL_TYPES[name], indices(cells), incidence(cells, count)) for name, cells in mesh.cells.items()

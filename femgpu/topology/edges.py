@@ -91,6 +91,13 @@ def unique_edges(mesh: Mesh) -> Array:
     return edges_of(mesh.cells.values(), [CELL_TYPES[name].edges for name in mesh.cells], len(mesh.points))
 
 
+def sorted_edges(edges: Array) -> tuple[Array, Array]:
+    """The rows that sort edges given either way round, and which of those rows must then be turned."""
+    first, second = edges.T.astype(np.int64)
+    rows = np.argsort(np.minimum(first, second) << 32 | np.maximum(first, second), kind="stable")
+    return rows, (first > second)[rows]
+
+
 def first_edges(edges: Array, node_count: int) -> Array:
     """(node_count + 1,): where the sorted edges that start at each node begin."""
     return np.searchsorted(edges[:, 0], np.arange(node_count + 1, dtype=edges.dtype))
