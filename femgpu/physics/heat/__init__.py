@@ -1,0 +1,1 @@
+"""Heat conduction: pointwise functions of edges, cells and nodes."""
