@@ -44,7 +44,7 @@ class EntityField:
         self.entities, self.shape, self.dtype = entities, values.shape[1:], dtype
         self._values, self._sign = values, -1 if oriented else 1
         self.tables: dict[Any, Table] = {}
-        self.changes = False
+        self.oriented, self.changes = oriented, False
 
     def table(self, plan: Any, to_write: bool = False) -> Table:
         self.changes |= to_write
