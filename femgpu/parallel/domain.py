@@ -44,7 +44,7 @@ class SharedDomain(Domain):
             nodes = np.where(turned[:, None], entities.nodes[rows, ::-1], entities.nodes[rows])
             plan = STRATEGIES[strategy](Entities(nodes, entities.space, True, entities.receivers))
             signed = np.concatenate([[0], np.where(turned, -1 - rows, 1 + rows)]).astype(np.int32)
-            plan.rows = signed[abs(plan.rows)] * np.sign(plan.rows)
+            plan.rows = signed[np.abs(plan.rows)] * np.sign(plan.rows)
             entities.plans[strategy] = plan
         return super().plan(entities, strategy)
 

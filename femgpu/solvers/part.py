@@ -36,7 +36,7 @@ class Part:
     def __init__(self, mesh: Mesh, backend: Backend, strategy: str, ordering: str) -> None:
         self._whole = mesh
         self.mesh, nodes, cells = renumber(mesh, ordering)
-        self._rows: dict[str | None, Array] = {None: nodes, **cells}
+        self._rows: dict[Any, Array] = {None: nodes, **cells}  # by cell type, and None for nodes
         self.owned = len(nodes)
         self.node_count = len(nodes)  # of the whole mesh
         self.domain = Domain(len(nodes), backend, strategy)
