@@ -18,10 +18,26 @@ from femgpu.case.values import (
 )
 
 
+class RigidPlane(Table):
+    """A fixed wall with no friction. The normal points to the side where the body is."""
+
+    point: Vector
+    normal: Vector
+
+    @field_validator("normal")
+    @classmethod
+    def _has_a_direction(cls, normal: tuple[float, ...]) -> tuple[float, ...]:
+        if not any(normal):
+            raise ValueError("should not be zero; point it from the plane towards the body")
+        return normal
+
+
 class Solid(Table):
     gravity: Vector | None = None
     initial_velocity: FormulaVector | None = None
     tetra: Annotated[Literal["nodal-pressure", "standard"], Word] = "nodal-pressure"
+    hourglass: Positive = 1.0  # the stiffness of those modes, over that of the cell's bending
+    rigid_plane: RigidPlane | None = None
 
 
 class SolidMaterial(Material):

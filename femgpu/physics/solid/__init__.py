@@ -1,0 +1,1 @@
+"""Total-Lagrangian solids, as pointwise functions."""

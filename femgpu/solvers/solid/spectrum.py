@@ -1,0 +1,92 @@
+"""The highest frequency of the undeformed body, by Lanczos iterations over its own force loop."""
+
+from math import ceil, frexp, ldexp
+
+import numpy as np
+
+from femgpu.assembly import Field, Finish
+from femgpu.physics.solid.algebra import narrowed, squared
+from femgpu.physics.solid.cells import Terms
+from femgpu.pointwise import Real, Vector, reciprocal, rsqrt
+from femgpu.solvers.part import Part
+from femgpu.solvers.solid.body import Body
+
+_ITERATIONS = 30
+_AMPLITUDE = 2.0**-30  # of a cell: every material is linear and elastic here
+_KEPT_BITS = 7
+_EXHAUSTED = 1e-3  # of the eigenvalue: the few modes of a tiny mesh have all been found
+
+
+def _kept(force: Vector, stiffness: Real) -> Terms:
+    return {"pull": force, "bound": stiffness}
+
+
+def _quotient(pull: Vector, mode: Vector, per_node: Real) -> Terms:
+    return {"alpha": -(pull @ mode) * (per_node / _AMPLITUDE)}
+
+
+def _orthogonal(
+    pull: Vector, weight: Real, mode: Vector, other: Vector, alpha: Real, norm: Real, per_node: Real
+) -> Terms:
+    rest = pull * (reciprocal(weight) / -_AMPLITUDE) - alpha * mode - np.sqrt(norm) * other
+    return {"other": rest, "norm": weight * squared(rest) * per_node}
+
+
+def _next_mode(place: Vector, mode: Vector, other: Vector, norm: Real) -> Terms:
+    unit = narrowed(other * rsqrt(norm))
+    return {"mode": unit, "other": mode, "place": [place[0], _AMPLITUDE * unit]}
+
+
+def _scattered(numbers: Vector, dimension: int) -> Vector:
+    """Noise that follows the file's node numbers, so that it is the same however the mesh is ordered or cut."""
+    bits = numbers.astype(np.uint64)[:, None] * np.uint64(3) + np.arange(1, dimension + 1, dtype=np.uint64)
+    for _ in range(2):
+        bits *= np.uint64(0x9E3779B97F4A7C15)
+        bits ^= bits >> np.uint64(32)
+    return bits * 2.0**-64 - 0.5
+
+
+class Spectrum:
+    """`place` must be undeformed, and its displacement is spoilt. `bound` is each node's stiffness bound."""
+
+    def __init__(self, part: Part, body: Body, place: Field) -> None:
+        domain, shape = part.domain, (part.mesh.dimension,)
+        self._part, self.bound = part, domain.zeros()
+        self._data = {"place": place, "pull": domain.zeros(shape), "bound": self.bound}
+        self._forces = body.launches("trial_forces", place, _kept, self._data)
+        domain.run(self._forces)
+
+    def largest(self, weight: Field) -> float:
+        """The largest eigenvalue with these nodal masses and no supports, which could only lower it.
+
+        It is rounded up to a few bits, so that the order of the sums leaves no trace in the time step.
+        """
+        domain, mesh = self._part.domain, self._part.mesh
+        scalars = domain.scalars(alpha=0.0, norm=0.0)
+        start = (
+            _scattered(mesh.node_ids, mesh.dimension) / np.sqrt(self._part.with_halo(weight.read()))[:, None]
+        )
+        data = self._data | {
+            "weight": weight,
+            "mode": domain.field(start),
+            "other": domain.zeros(start.shape[1:]),
+        }
+        data |= {**scalars, "per_node": 1 / self._part.node_count}
+        turn = domain.map(Finish(_orthogonal, {"norm": "sum"}), data)
+        iterate = (
+            domain.map(_next_mode, data)
+            + self._forces
+            + domain.map(Finish(_quotient, {"alpha": "sum"}), data)
+        )
+        # With no force and this alpha, the first turn only measures the start.
+        scalars.write(alpha=-1.0)
+        domain.run(turn)
+        data["mode"].write(0.0)
+        program, alphas, betas = domain.record(iterate + turn), [], []
+        while len(alphas) < _ITERATIONS and (not betas or betas[-1] > _EXHAUSTED * max(alphas)):
+            program(1)
+            found = scalars.read()
+            alphas.append(float(found["alpha"]))
+            betas.append(float(found["norm"]) ** 0.5)
+        fraction, exponent = frexp(np.linalg.eigvalsh(np.diag(alphas) + np.diag(betas[:-1], -1))[-1])
+        return ldexp(ceil(fraction * 2**_KEPT_BITS + 0.3), exponent - _KEPT_BITS)
