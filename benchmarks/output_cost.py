@@ -57,9 +57,7 @@ def main() -> None:
     seconds = summary["seconds"]
     share = seconds["write"] / seconds["total"]
     print(f"{summary['mesh']['nodes']:,} nodes on {summary['backend']}, {summary['steps']:,} steps")
-    print(
-        f"{size / 1e6:.0f} MB of output took {seconds['write']:.2f} s of {seconds['total']:.1f} s: {share:.1%}"
-    )
+    print(f"{size / 1e6:.0f} MB took {seconds['write']:.2f} s of {seconds['total']:.1f} s: {share:.1%}")
     sys.exit(share > MOST)
 
 

@@ -1,8 +1,17 @@
-"""A small case of each physics, with state that a careless restart would lose. The mesh is `MESH`."""
+"""A small case of each physics, with state that a careless restart would lose.
 
-from femgpu.mesh import generate
+`python tests/restart_cases.py` saves this release's checkpoints of them as fixtures.
+"""
 
-MESH = {"shape": (8, 6), "irregular": True}
+import shutil
+import tempfile
+from pathlib import Path
+
+import femgpu
+from femgpu.mesh import generate, write_mesh
+
+FIXTURES = Path(__file__).parent / "running" / "checkpoints"
+FIXTURE_STEP = 17
 FLOW = """
 [flow]
 mach = 0.6
@@ -43,10 +52,24 @@ CASES = {"flow": FLOW, "solid": SOLID, "heat": HEAT}
 
 
 def small_mesh():
-    return generate(**MESH)
+    return generate((8, 6), irregular=True)
 
 
 def write_case(folder, physics):
     path = folder / f"{physics}.toml"
     path.write_text(f'mesh = "mesh.msh"\n{CASES[physics]}[run]\nsteps = 40\n[probes]\na = [0.3, 0.4]\n')
     return path
+
+
+def save_fixtures(scratch):
+    if not (FIXTURES / "mesh.msh").exists():
+        write_mesh(small_mesh(), FIXTURES / "mesh.msh")
+    options = {"mesh": femgpu.read_mesh(FIXTURES / "mesh.msh"), "overrides": {"run.steps": FIXTURE_STEP}}
+    for physics in CASES:
+        folder = femgpu.run(write_case(scratch, physics), backend="cpu", **options).folder
+        shutil.copy(folder / "checkpoint.h5", FIXTURES / f"{physics}-{femgpu.__version__}.h5")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        save_fixtures(Path(scratch))

@@ -1,5 +1,6 @@
 """The kinds of value that case files hold, and the table that holds them."""
 
+import datetime
 import re
 import sys
 from itertools import pairwise
@@ -87,6 +88,8 @@ def _times_rise(curve: tuple[tuple[float, float], ...]) -> tuple[tuple[float, fl
 
 
 def _clock_to_seconds(value: Any) -> Any:
+    if isinstance(value, datetime.time):  # what TOML makes of 03:55:00 without quotes
+        value = value.isoformat("seconds")
     if not isinstance(value, str):
         return value
     if not (clock := re.fullmatch(r"(?:(\d+)-)?(\d+):(\d\d):(\d\d)", value.strip())):

@@ -53,7 +53,7 @@ def _compass(axes: Axes, directions: np.ndarray) -> None:
 
 def _field(picture: FieldPicture) -> Drawing:
     rows, columns = picture.values.shape
-    tall, wide = max(rows, 200), max(columns, 400)
+    tall, wide = max(rows, 200), max(columns, 520)
     figure = Drawing(wide + 230, tall + 110)
     scale = ScalarMappable(Normalize(*picture.limits), colormaps[_COLORS])
     figure.colorbar(scale, cax=figure.place(wide + 110, 60, 18, tall), label=picture.label)

@@ -128,6 +128,7 @@ def test_set_takes_toml_values_bare_words_and_quoted_keys(path):
     case = load_case(path, [*settings, "run.wall_time=1-02:00:30", "run.max_steps=1e4"])
     assert (case.flow.flux, case.probes, case.boundary["*"].type) == ("hllc", {"a.b=c": (1, 2)}, "symmetry")
     assert (case.run.wall_time, case.run.max_steps) == (93630, 10000)
+    assert load_case(path, ["run.wall_time=03:55:00"]).run.wall_time == 14100
 
 
 @pytest.mark.parametrize("settings", [["run.steady=false", "run.steps=40"], ["run.steps=40"]])
