@@ -73,7 +73,8 @@ def show(runs: list[dict]) -> None:
         for rank, each in enumerate(run.get("by_rank", [])):
             print(
                 f"{run['ranks']:5} {rank:5} {each['nodes']:10,} {each['halo_nodes']:11,} "
-                f"{each['neighbours']:11} {each['waiting_seconds']:10.2f} {each['peak_host_bytes'] / 1e6:8.0f}"
+                f"{each['neighbours']:11} {each['waiting_seconds']:10.2f} "
+                f"{each['peak_host_bytes'] / 1e6:8.0f}"
             )
 
 

@@ -97,7 +97,8 @@ class Marcher(ABC):
             last = run.max_steps or (self.steady_steps if run.steady else inf)
             completes = bool(run.steps and run.steps <= last)
             tolerance = run.tolerance if run.steady else None
-            limits = limits_of(run.end_time, min(run.steps or inf, last), completes, tolerance, self.noise())
+            self._last_step = min(run.steps or inf, last)
+            limits = limits_of(run.end_time, self._last_step, completes, tolerance, self.noise())
             self.clock = {**self.scalars, "history": self._history, "limits": limits}
             with domain.unless(self.scalars["halt"]):
                 look, even, pairs = self.prepare()
@@ -155,7 +156,8 @@ class Marcher(ABC):
     def advance(self, steps: int) -> Array:
         batches, goal = [np.empty((0, len(self.columns)))], self.steps + steps
         while self.status == "running" and self.steps < goal:
-            self._launch(min(goal - self.steps, LOG_STEPS))
+            # Idle steps cost little on one rank, but on several they still send their messages.
+            self._launch(int(min(min(goal, self._last_step) - self.steps, LOG_STEPS)))
             batches.append(self._read(self.steps))
         return np.concatenate(batches)
 

@@ -55,6 +55,10 @@ class Part:
         nodes = np.flatnonzero(np.isin(mine, file_rows))
         return nodes, np.searchsorted(file_rows, mine[nodes])
 
+    def edge_order(self, edges: Array) -> Array | slice:
+        """The rows that put sorted edges in one process's order, so that sums over them keep their bits."""
+        return slice(None)
+
     # Every rank must call each method from here on, and all get the same answer unless it says otherwise.
 
     def of_each(self, item: Item) -> list[Item]:
