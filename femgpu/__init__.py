@@ -34,7 +34,7 @@ __all__ = list(_EXPORTS)
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version(__name__)
-    if name in ("pointwise", "topology"):
+    if name in ("bench", "pointwise", "topology"):
         return import_module(f"{__name__}.{name}")
     if name not in _EXPORTS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 # Called with the current phase, or None, whenever it changes.
@@ -113,9 +114,9 @@ def measure(
     times = 1
     work(times)
     timer.wait()
-    while timer.seconds(lambda: work(times)) < least:
+    while timer.seconds(partial(work, times)) < least:
         times *= 2
     batch, watch = times * each, Stopwatch()
-    samples = [timer.seconds(lambda: work(times)) / batch for _ in range(repeats)]
+    samples = [timer.seconds(partial(work, times)) / batch for _ in range(repeats)]
     wall, cpu = watch.elapsed() / (repeats * batch), watch.cpu() / (repeats * batch)
     return summary(samples) | {"wall_seconds": wall, "cpu_seconds": cpu, "batch": batch}

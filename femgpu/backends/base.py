@@ -12,7 +12,7 @@ from femgpu.arrays import Array
 from femgpu.kernel.code import Launch
 from femgpu.kernel.target import Buffer, Target
 
-PRECISIONS = {"double": np.dtype(np.float64), "single": np.dtype(np.float32)}
+PRECISIONS: dict[str, np.dtype] = {"double": np.dtype(np.float64), "single": np.dtype(np.float32)}
 
 # Runs its launches in order, the given number of times. It may return before they have finished.
 Program = Callable[[int], None]

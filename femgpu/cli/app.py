@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import femgpu
-from femgpu.cli import doctor, init, mesh, plot, run
+from femgpu.cli import bench, doctor, init, mesh, plot, run
 
 app = typer.Typer(
     help=femgpu.__doc__,
@@ -18,6 +18,7 @@ app = typer.Typer(
 app.command()(run.run)
 app.command()(init.init)
 app.add_typer(mesh.app, name="mesh")
+app.add_typer(bench.app, name="bench")
 app.command()(plot.plot)
 app.command()(doctor.doctor)
 
