@@ -34,12 +34,25 @@ def _join(cells: Array, parents: Array) -> None:
                 root = min(node, root)
 
 
-def used_and_pieces(node_count: int, cells: ByType) -> tuple[Array, Array]:
-    """Whether each node is in a cell, and the first node of each connected piece."""
+def _parents(node_count: int, cells: ByType) -> Array:
     parents = np.full(node_count, -1, np.int32)
     for nodes in cells.values():
         _join(nodes, parents)
+    return parents
+
+
+def used_and_pieces(node_count: int, cells: ByType) -> tuple[Array, Array]:
+    """Whether each node is in a cell, and the first node of each connected piece."""
+    parents = _parents(node_count, cells)
     return parents >= 0, np.flatnonzero(parents == np.arange(node_count))
+
+
+def piece_of_each_node(mesh: Mesh) -> Array:
+    """(nodes,): the first node of the connected piece that each node is in."""
+    parents = _parents(len(mesh.points), mesh.cells)
+    while not np.array_equal(above := parents[parents], parents):
+        parents = above
+    return parents
 
 
 def in_plane(points: Array, source: object) -> Array:

@@ -120,10 +120,15 @@ def _search_edges(
             out[entity, pair] = edge if left == 1 and edges[edge, 1] == b else -1
 
 
-def edge_numbers(edges: Array, node_count: int, nodes: Array, local_pairs: Pairs) -> Array:
-    """(entities, pairs) int32: the row of the sorted `edges` that joins each pair of corners, or -1."""
+def edge_numbers(
+    edges: Array, node_count: int, nodes: Array, local_pairs: Pairs, first: Array | None = None
+) -> Array:
+    """(entities, pairs) int32: the row of the sorted `edges` that joins each pair of corners, or -1.
+
+    first : what `first_edges` gives, for a caller that asks many times
+    """
     out = np.empty((len(nodes), len(local_pairs)), np.int32)
-    first = first_edges(edges, node_count)
+    first = first_edges(edges, node_count) if first is None else first
     in_parallel(_search_edges, len(nodes), indices(edges), first, indices(nodes), indices(local_pairs), out)
     return out
 

@@ -86,7 +86,9 @@ class HeatSolver(Marcher):
         network, domain, cells = self.network, self.domain, self.part.mesh.cells
         function = cell_conduction if network.of_cells else edge_conduction
         # The commonest type goes last, where the finish is fused with it.
-        kinds = sorted(network.of_cells, key=lambda kind: self.part.sum(len(cells[kind])))
+        kinds = sorted(
+            network.of_cells, key=lambda kind: self.part.sum(self.part.owns(cells[kind][:, 0]).sum())
+        )
         blocks = [(domain.entities(cells[kind]), network.of_cells[kind]) for kind in kinds]
         blocks = blocks or [(domain.entities(network.edges, reversible=True), network.conductance)]
         loops = [

@@ -69,7 +69,7 @@ class Boundaries:
                 f"boundaries {a!r} and {b!r} share faces but fix different temperatures. "
                 "Remove one table, or make the groups disjoint."
             )
-        if count := self._part.sum(self._part.owns(shared).sum()):
+        if count := int(self._part.sum(self._part.owns(shared).sum())):
             note = f"boundaries {a!r} and {b!r} fix different temperatures at {count} node{'s' * (count > 1)}"
             warnings.warn(f"{case.label()}: {note}; the mean is used", InputWarning, stacklevel=2)
 

@@ -81,7 +81,7 @@ def cell_integrals(points: Array, kind: str, cells: Array) -> tuple[Array, Array
     The second is NaN for a cell that folds over itself.
     """
     pairs, volumes = np.zeros((len(cells), len(corner_pairs(cells.shape[1])))), np.zeros(cells.shape)
-    x = np.require(points, np.float64, "CW")
+    x = np.require(points, np.float64, ["C", "W"])
     in_parallel(_integrate, len(cells), x, indices(cells), *_tabulated(kind), pairs, volumes)
     return pairs, volumes
 
@@ -93,4 +93,4 @@ def face_integrals(points: Array, kind: str, faces: Array) -> Array:
         return np.linalg.norm(x[:, 1:], axis=2).repeat(2, axis=1) / 2
     values, slopes = _tabulated(kind)
     areas = [np.linalg.norm(np.cross(each[:, 0] @ x, each[:, 1] @ x), axis=1) for each in slopes]
-    return sum(area[:, None] * weights for area, weights in zip(areas, values, strict=True))
+    return np.einsum("pf,pc->fc", np.array(areas), values)

@@ -6,12 +6,14 @@ from femgpu.arrays import Array
 from femgpu.case import HeatCase, material_cells
 from femgpu.jit import compiled
 from femgpu.mesh import ByType
+from femgpu.mesh.nodes import piece_of_each_node, place
 from femgpu.physics.heat.conduction import corner_pairs
 from femgpu.solvers.heat.integrals import cell_integrals
 from femgpu.solvers.part import Part
 from femgpu.topology import edge_numbers, edges_of
+from femgpu.topology.edges import first_edges
 
-_PAIRS_AT_ONCE = 1 << 23
+_PAIRS_AT_ONCE = 1 << 22
 _BOUND_ITERATIONS = 8
 
 
@@ -22,21 +24,6 @@ def _add_neighbours(edges: Array, weights: Array, values: Array, unsigned: bool,
         weight = abs(weights[edge]) if unsigned else weights[edge]
         out[a] += weight * values[b]
         out[b] += weight * values[a]
-
-
-@compiled
-def _label_bodies(edges: Array, parent: Array) -> None:
-    """Union-find. A parent never has a higher number than its child, so one last sweep finds each root."""
-    for edge in range(len(edges)):
-        a, b = edges[edge, 0], edges[edge, 1]
-        while parent[a] != parent[b]:
-            if parent[a] < parent[b]:
-                a, b = b, a
-            above = parent[a]
-            parent[a] = parent[b]
-            a = above
-    for node in range(len(parent)):
-        parent[node] = parent[parent[node]]
 
 
 class Network:
@@ -59,13 +46,15 @@ class Network:
             for number, (_, rows) in enumerate(materials):
                 material[rows.get(kind, [])] = number
             self._add_cells(kind, nodes, material)
+        order = part.edge_order(self.edges)
+        self.edges, self.conductance = self.edges[order], self.conductance[order]
         self.diagonal = self._neighbours(np.ones(size))
 
     def _add_cells(self, kind: str, cells: Array, material: Array) -> None:
         pairs, points = corner_pairs(cells.shape[1]), self._part.mesh.points
         if self._case.heat.formulation == "element":
             self.of_cells[kind] = np.empty((len(cells), len(pairs)))
-        span = _PAIRS_AT_ONCE // len(pairs)
+        span, first = _PAIRS_AT_ONCE // len(pairs), first_edges(self.edges, len(points))
         for start in range(0, len(cells), span):
             rows = slice(start, start + span)
             conductance, volume = cell_integrals(points, kind, cells[rows])
@@ -73,7 +62,7 @@ class Network:
                 raise self._folded(kind, start + int(np.isnan(volume[:, 0]).argmax()))
             conductivity, capacity = self._properties.take(material[rows], axis=0).T[..., None]
             conductance *= conductivity
-            edges = edge_numbers(self.edges, len(points), cells[rows], pairs)
+            edges = edge_numbers(self.edges, len(points), cells[rows], pairs, first)
             np.add.at(self.conductance, edges.ravel(), conductance.ravel())
             np.add.at(self.volume, cells[rows].ravel(), volume.ravel())
             volume *= capacity
@@ -83,9 +72,9 @@ class Network:
 
     def _folded(self, kind: str, cell: int) -> Exception:
         mesh = self._part.mesh
-        place = ", ".join(f"{each:g}" for each in mesh.points[mesh.cells[kind][cell]].mean(axis=0))
+        centre = place(mesh.points[mesh.cells[kind][cell]].mean(axis=0))
         return self._case.error(
-            f"{kind} {mesh.cell_ids[kind][cell]} of the mesh, at ({place}), is so distorted that it folds "
+            f"{kind} {mesh.cell_ids[kind][cell]} of the mesh, at {centre}, is so distorted that it folds "
             "over itself. Mesh that part again."
         )
 
@@ -117,8 +106,7 @@ class Network:
 
     def joined_to(self, marked: Array) -> Array:
         """Which nodes are in the same body as a marked one."""
-        body = np.arange(len(marked), dtype=np.int32)
-        _label_bodies(self.edges, body)
+        body = piece_of_each_node(self._part.mesh)
         while True:
             marked = self._part.with_halo(marked)
             reached = np.bincount(body[marked], minlength=len(body))[body] > 0

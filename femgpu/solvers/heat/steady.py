@@ -10,6 +10,7 @@ import numpy as np
 from femgpu.arrays import Array
 from femgpu.assembly import Finish, Launch
 from femgpu.case import HeatCase
+from femgpu.mesh.nodes import place
 from femgpu.physics.clock import Halt
 from femgpu.physics.heat import conjugate
 from femgpu.solvers.heat.base import HeatSolver
@@ -41,8 +42,8 @@ class SteadyHeat(HeatSolver):
         nodes = np.flatnonzero(adrift[self.own])
         first = part.place_of(nodes[part.mesh.node_ids[nodes].argmin()]) if len(nodes) else {}
         node = part.least(first.get("number"), first or None) or first
-        place = ", ".join(f"{each:g}" for each in node["place"])
-        cause = f"the body around node {node['number']} ({place}) has no fixed temperature and no convection"
+        where = f"node {node['number']} {place(node['place'])}"
+        cause = f"the body around {where} has no fixed temperature and no convection"
         mend = "Give one of its boundaries either, or set run.end_time in place of run.steady"
         heating = adrift * (self.source + self.boundaries.entering(self.initial, inf))
         if abs(net := self.total(heating)) <= _BALANCED * self.total(abs(heating)):
