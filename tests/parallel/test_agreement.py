@@ -14,6 +14,7 @@ STEPS = 10
 PLANE = {"shape": (9, 8), "irregular": True, "cell": "mixed"}
 LARGE_PLANE = {"shape": (64, 48), "irregular": True}  # has whole tiles, which run while halos travel
 SOLID = {"shape": (4, 4, 5), "irregular": True, "cell": "mixed"}
+STEADY = {"steady": True, "tolerance": 1e-9}
 STIRRED = {"angle_of_attack": 10, "initial": {"pressure": "1e5 + 2e4 * sin(5 * x + 3 * y)"}}
 
 
@@ -97,9 +98,19 @@ def test_heat(mpi, tmp_path):
     fixed = {"ymax": {"temperature": 350.0}}
     plane, solid = (case_of("heat", tmp_path, mesh, boundary=fixed) for mesh in (LARGE_PLANE, SOLID))
     by_cells = case_of("heat", tmp_path, PLANE, boundary=fixed, heat={"formulation": "element"})
-    steady = case_of("heat", tmp_path, PLANE, {"steady": True, "tolerance": 1e-10}, boundary=fixed)
+    steady = case_of("heat", tmp_path, PLANE, STEADY, boundary=fixed)
     explicit = [(solid, "gather"), (by_cells, "gather"), *((plane, strategy) for strategy in STRATEGIES)]
     check(mpi, tmp_path, explicit, [steady])
+
+
+def test_solids(mpi, tmp_path):
+    """Two cell types, plastic history, a pressure that follows the surface, and dynamic relaxation."""
+    impact = case_of("solid", tmp_path, PLANE, boundary={"xmax": {"pressure": 2e8}})
+    elastic = [{"model": "linear-elastic", "density": 1.0, "young": 100.0, "poisson": 0.3}]
+    supports = {"ymin": {"displacement": {"x": 0, "y": 0}}, "ymax": {"traction": [0.1, -0.2]}}
+    at_rest = case_of("solid", tmp_path, {"shape": (4, 4)}, STEADY, material=elastic, boundary=supports)
+    del at_rest["solid"]["initial_velocity"]
+    check(mpi, tmp_path, [(impact, "gather"), (impact, "auto")], [at_rest])
 
 
 def test_the_gpu_paths_without_a_gpu(mpi, tmp_path):
@@ -116,7 +127,8 @@ def test_the_gpu_paths_without_a_gpu(mpi, tmp_path):
 
 @pytest.mark.gpu
 def test_two_ranks_sharing_a_gpu_match_one(mpi, tmp_path):
-    cases = [case_of(physics, tmp_path, LARGE_PLANE) for physics in ("flow", "heat")]
+    cases = [case_of(physics, tmp_path, LARGE_PLANE) for physics in CASES]
+    cases[0]["flow"] |= STIRRED
     jobs = [
         {"case": case, "strategy": way, "backend": "cuda"} for case in cases for way in ("gather", "auto")
     ]
