@@ -130,5 +130,5 @@ class Value:
     def __float__(self) -> float:
         raise InputError(
             "A pointwise function's inputs are symbols, not floats. Use NumPy's functions in place of "
-            "math's, and build arrays with np.array([...]) rather than by filling np.zeros."
+            "math's, sum() / size in place of mean(), and np.array([...]) in place of filling np.zeros."
         )

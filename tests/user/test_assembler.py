@@ -40,6 +40,16 @@ def test_rows_of_nodes_need_no_mesh_and_are_not_taken_as_reversible():
     assert loop.reference(u=np.array([1, 10, 100, 1000])).tolist() == [110, 0, 10, 0]
 
 
+def test_numpy_idioms_work_on_symbols():
+    def idioms(u, x):
+        size = np.linalg.norm(x[1] - x[0]) + np.dot(u[0], x[1]) + np.einsum("ij,ij", u, x)
+        size += u.mean() + np.mean(u[:, 0] ** 2) + (u * x).sum() + np.trace(u.T @ x)
+        return size * (np.outer(u[:, 0], x[0]) - np.sqrt(abs(u)).mean(axis=0, keepdims=True))
+
+    loop = Assembler(idioms, MESH, "cells", finish=lambda total: total.mean(), backend="cpu")
+    close(loop(u=U), loop.reference(u=U))
+
+
 def test_new_arrays_and_numbers_are_used_without_tracing_again():
     traces = []
 
