@@ -44,13 +44,21 @@ def work(options: argparse.Namespace) -> None:
     mesh = None if launched().rank else box(options.side)
     case = CASE | {"run": {"steps": options.steps}}
     threads = 1 if options.backend == "cpu" else None
-    femgpu.run(case, mesh=mesh, threads=threads, backend=options.backend, output=options.worker)
+    femgpu.run(
+        case,
+        mesh=mesh,
+        threads=threads,
+        backend=options.backend,
+        strategy=options.strategy,
+        output=options.worker,
+    )
 
 
 def measure(options: argparse.Namespace, ranks: int, side: int) -> dict:
     steps = options.steps * ranks if options.backend == "cpu" else 100 * options.steps
     with tempfile.TemporaryDirectory() as folder:
         flags = ["--side", side, "--steps", steps, "--backend", options.backend, "--worker", folder]
+        flags += ["--strategy", options.strategy]
         command = [*shlex.split(options.launcher), "-n", ranks, sys.executable, __file__, *flags]
         subprocess.run([str(each) for each in command], check=True, stdin=subprocess.DEVNULL)
         summary = json.loads(Path(folder, "summary.json").read_text())
@@ -61,12 +69,13 @@ def measure(options: argparse.Namespace, ranks: int, side: int) -> dict:
 def show(runs: list[dict]) -> None:
     first = runs[0]
     print(f"{first['mesh']['nodes']:,} nodes, {first['backend']}, {first['device']['name']}")
-    print("ranks  ms a step  speed-up  mean ms  ns a node  seconds in all")
+    print("ranks  ms a step  speed-up  mean ms  ns a node  seconds in all  state")
     for run in runs:
         step, mean = run["step_seconds"], run["seconds"]["solve"] / run["steps"]
         print(
             f"{run['ranks']:5} {1e3 * step:10.3f} {first['step_seconds'] / step:9.2f} {1e3 * mean:8.3f} "
-            f"{1e9 * step / run['mesh']['nodes']:10.2f} {run['seconds']['total']:15.1f}"
+            f"{1e9 * step / run['mesh']['nodes']:10.2f} {run['seconds']['total']:15.1f}  "
+            f"{run['state_sha256'][:8]} at step {run['steps']}"
         )
     print("\nranks  rank      nodes  halo nodes  neighbours  waiting s  peak MB")
     for run in runs:
@@ -134,6 +143,7 @@ def main() -> None:
     parser.add_argument("--ranks", type=int, nargs="+", default=[1, 4, 8])
     parser.add_argument("--steps", type=int, default=6, help="on one CPU rank; more ranks and GPUs take more")
     parser.add_argument("--backend", choices=("cpu", "cuda"), default="cpu")
+    parser.add_argument("--strategy", default="auto")
     parser.add_argument("--launcher", default="mpiexec")
     parser.add_argument("--gpu-ns", type=float, help="a GPU's time a node a step; --backend cuda measures it")
     parser.add_argument("--latency-us", type=float, default=50, help="for a message, with its copies")

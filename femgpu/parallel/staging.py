@@ -15,6 +15,9 @@ def cuda_aware() -> bool:
     for name in ("FEMGPU_CUDA_AWARE", "MPICH_GPU_SUPPORT_ENABLED"):
         if name in os.environ:
             return os.environ[name] == "1"
+    vendor, version = MPI.get_vendor()
+    if vendor == "Open MPI" and version < (5,):
+        return False  # it only knows how it was built, and says yes even where the support is switched off
     query = getattr(ctypes.CDLL(MPI.__file__), "MPIX_Query_cuda_support", None)
     return bool(query and query())
 
