@@ -33,6 +33,7 @@ CASE = {
 }
 LEAST_SPEEDUP_ON_8 = 6
 PROJECTED_GPUS = (8, 64)
+MESH_GROWTHS = (1, 8, 40)  # the last takes the default mesh to the most cells that can be read
 
 
 def box(side: int) -> Mesh:
@@ -115,7 +116,7 @@ def project(options: argparse.Namespace, run: dict) -> None:
     )
     print("GPUs   mesh nodes  nodes a GPU  largest halo  ms a step  speed-up  with no overlap")
     for parts, (owned, halo, outer) in halos(options.side).items():
-        for growth in (1, parts, 8 * parts):
+        for growth in MESH_GROWTHS:
             # A halo is a surface, so it grows as the nodes to the power of two thirds.
             share, surface = owned * growth, halo * growth ** (2 / 3)
             travel = 1e3 * options.latency_us * messages + surface * node_bytes / options.gb_per_second
