@@ -99,8 +99,8 @@ class Cells:
         """Modal forces, a bound on their stiffness, and their energy.
 
         Each mode is as stiff as the bending of the cell along the longest of its axes, so a coarse beam is
-        right and nothing locks. The energy does not change with a rotation. In a plastic cell the forces level
-        off near the yield stress, or they would carry the load that the material has shed.
+        right and nothing locks. The energy does not change with a rotation. In a plastic cell the forces
+        level off near the yield stress, or they would carry the load that the material has shed.
         """
         axes, modes = slice(self.element.dimension), list(self.element.hourglass)
         slopes = [squared(gradient) for gradient in cell.gradients]

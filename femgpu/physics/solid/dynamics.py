@@ -13,11 +13,11 @@ import numpy as np
 from femgpu.physics.clock import tick
 from femgpu.physics.solid.algebra import squared
 from femgpu.physics.solid.cells import Terms
-from femgpu.physics.solid.nodes import applied_force, moved, on_supports
+from femgpu.physics.solid.nodes import applied_force, moved, on_supports, present
 from femgpu.pointwise import Real, Vector, maximum, minimum, reciprocal, where
 
 ENERGIES = ("kinetic_energy", "internal_energy", "hourglass_energy", "external_work")
-SUMS = 8
+SUMS = 6
 CRUSHED = 1e-4  # of the first time step
 _SLIVER = 1e-9
 
@@ -43,7 +43,7 @@ def advance(
     spans: Vector,
     factors: Vector,
     targets: Vector,
-    hourglass: Real = 0,
+    hourglass: Any = None,
     gravity: Any = None,
     loads: Any = None,
     push: Any = None,
@@ -77,15 +77,13 @@ def advance(
         0.5 * mass * squared(velocity + (0.5 * behind) * acceleration),
         *(-(force @ each) for each in (velocity, move.velocity)),
         *(outside @ each for each in (velocity, move.velocity)),
-        hourglass,
-        contact,
     ]
     return {
         "place_next": [place[0], move.displacement],
         "velocity_next": move.velocity,
         "stiffest": (stiffness - maximum(at_rest - eigenvalue * mass, 0.0)) * per_mass,
         "sums": sums,
-    } | ({} if held is None else {"reaction": reaction})
+    } | present(reaction=(held, reaction), contact=(plane, contact), hourglass_energy=(hourglass, hourglass))
 
 
 @dataclass(frozen=True)
@@ -113,6 +111,7 @@ class Timekeeper:
         self,
         stiffest: Real,
         sums: Vector,
+        contact: Real,
         memory: Vector,
         ahead: Vector,
         spans: Vector,
@@ -125,11 +124,12 @@ class Timekeeper:
         eigenvalue: Real,
         cfl: Real,
         per_node: Real,
+        hourglass_energy: Real,
         watched: Vector = (),
         plane: Any = None,
     ) -> Terms:
         old, (time_unit, force_unit, energy_unit) = Memory(*memory), units
-        squares, kinetic, hourglass, contact = sums[0], sums[1] * energy_unit, sums[6] * energy_unit, sums[7]
+        squares, kinetic, hourglass = sums[0], sums[1] * energy_unit, hourglass_energy * energy_unit
         internal = np.cumsum([old.internal, *(0.5 * energy_unit * spans * sums[2:4])])
         external = np.cumsum([old.external, *(0.5 * energy_unit * spans * sums[4:6])])
         initial = where(old.behind > 0, old.initial, kinetic)
@@ -146,4 +146,9 @@ class Timekeeper:
         )
         new = Memory(ahead[0], stable, internal[2], external[2], supplied, initial)
         results = {"memory": new, "recalled": memory, "grown": where(grown, kinetic + internal[1], 0.0)}
-        return clock | results | self.plan(ahead[1], new, limits, units) | {"sums": sums}
+        return (
+            clock
+            | results
+            | self.plan(ahead[1], new, limits, units)
+            | {"contact": contact, "stiffest": stiffest}
+        )

@@ -55,6 +55,11 @@ def on_supports(held: Any, fixed: Any, free: Any) -> Any:
     return free if held is None else where(_flags(held), fixed, free)
 
 
+def present(**results: tuple[Any, Any]) -> dict[str, Any]:
+    """Of pairs of a cause and its result, the results whose cause the case has."""
+    return {name: result for name, (cause, result) in results.items() if cause is not None}
+
+
 class Watch(NamedTuple):
     sources: list[int]  # for each monitor, a place in a node's displacement followed by its reaction
 

@@ -1,8 +1,8 @@
 """Static answers by dynamic relaxation: damped motion in steps of length one, with made-up masses.
 
 Each node's mass follows its stiffness, so all nodes run at the limit of stability. The damping is
-critical for the slowest mode that is still moving, whose frequency is the Rayleigh quotient of the recent
-motion. "Recent" spans about one period of that mode, which averages out faster modes and rounding errors.
+nearly critical for the slowest mode that is still moving, whose frequency is the Rayleigh quotient of the recent
+motion. "Recent" scales with that mode's period, which averages out faster modes and rounding errors.
 """
 
 from collections.abc import Sequence
@@ -14,17 +14,17 @@ import numpy as np
 from femgpu.physics.clock import Halt, tick
 from femgpu.physics.solid.algebra import narrowed, squared
 from femgpu.physics.solid.cells import Terms
-from femgpu.physics.solid.nodes import applied_force, moved, on_supports
+from femgpu.physics.solid.nodes import applied_force, moved, on_supports, present
 from femgpu.pointwise import Real, Vector, maximum, minimum, reciprocal, where
 
-SUMS = 6
+SUMS = 5
 ADRIFT_STEPS = 500  # of motion against no stiffness, after which a body will never settle
 _LIMP = 1e-7  # a frequency too low for any run to wait for
 _FASTEST = 0.1
-_MEMORY = 1  # the recent motion fades at this many times the frequency
-_BETA = 1
-_FALL = 1
+_FADING = 2  # the recent motion fades, and the frequency may fall, at this many times the frequency
+_DAMPING = 0.9  # of the critical value: a little less settles sooner
 _LAG_OVER_TOLERANCE = 100
+_HIDDEN_RADIANS = 10  # damp what rounding hides by a further e^-10
 
 
 class Memory(NamedTuple):
@@ -33,6 +33,7 @@ class Memory(NamedTuple):
     progress: Real = 0.0  # of the loading, from zero to one
     frequency: Real = _FASTEST  # radians a step
     adrift: Real = 0.0  # steps in a row
+    hidden: Real = 0.0  # radians run with a residual that rounding error could account for
 
 
 def relax(
@@ -69,14 +70,13 @@ def relax(
     contact = move.rebound * mass * (1 + frequency)
     if plane is not None:
         net = net + contact * plane[:-1]
-    fading, size = _MEMORY * frequency, squared(narrowed(place[1]))
+    fading, size = _FADING * frequency, squared(narrowed(place[1]))
     sums = [
         squared(on_supports(held, 0.0, net)),
         lag @ (anchor - force),
         mass * squared(lag),
         mass * size,
         (epsilon * rounding) ** 2 + (np.finfo(float).eps * stiffness) ** 2 * size,
-        contact,
     ]
     return {
         "place_next": [place[0], move.displacement],
@@ -84,7 +84,7 @@ def relax(
         "trail_next": [(1 - fading) * lag + move.velocity, anchor + fading * (force - anchor)],
         "stiffest": stiffness * reciprocal(at_rest),
         "sums": sums,
-    } | ({} if held is None else {"reaction": on_supports(held, -net, 0.0)})
+    } | present(reaction=(held, on_supports(held, -net, 0.0)), contact=(plane, contact))
 
 
 def _smooth(progress: Real) -> Real:
@@ -107,6 +107,7 @@ class Settler:
         self,
         stiffest: Real,
         sums: Vector,
+        contact: Real,
         memory: Vector,
         ahead: Real,
         pace: Vector,
@@ -116,47 +117,33 @@ class Settler:
         stepping: Real,
         limits: Vector,
         units: Vector,
-        epsilon: Real,
         per_node: Real,
         watched: Vector = (),
         plane: Any = None,
     ) -> Terms:
         old, force_unit, tolerance = Memory(*memory), units[1], limits[3]
-        squares, work, lag, size, noise, contact = sums
+        squares, work, lag, size, noise = sums
         monitors = [_smooth(old.progress), *watched]
         monitors += [contact * force_unit * plane[axis] for axis in self.plane_axes]
-        scale = per_node * force_unit * force_unit
-        bounds = [*limits[:4], np.sqrt(noise * scale)]
-        clock = tick(
-            where(stiffest < np.inf, 1.0, -1.0),
-            squares * scale,
-            step,
-            0.0,
-            0.0,
-            worst,
-            stepping,
-            bounds,
-            monitors,
-        )
+        stable, scaled = where(stiffest < np.inf, 1.0, -1.0), squares * per_node * force_unit * force_unit
+        clock = tick(stable, scaled, step, 0.0, 0.0, worst, stepping, limits, monitors)
 
-        quotient = where(lag > 0, work / lag, 0.0)
-        slowest = old.frequency * (1 - _FALL * old.frequency)
-        frequency = minimum(maximum(_BETA * np.sqrt(maximum(quotient, 0.0)), slowest), _FASTEST)
-        loaded = old.progress >= 1
+        loaded, quotient = old.progress >= 1, where(lag > 0, work / lag, 0.0)
+        # Where rounding hides the residual it would also raise the quotient, and the body would only creep.
+        hidden = loaded & (squares <= noise)
+        wanted = maximum(
+            _DAMPING * np.sqrt(maximum(quotient, 0.0)), old.frequency * (1 - _FADING * old.frequency)
+        )
+        frequency = minimum(wanted, where(hidden, old.frequency, _FASTEST))
         # A body may fall freely for long before it meets a plane.
-        limp = loaded & (lag > 0) & (abs(quotient) < _LIMP**2) & (plane is None)
-        new = Memory(ahead, frequency, where(limp, old.adrift + 1, 0.0))
+        limp = loaded & (lag > 0) & (abs(quotient) < _LIMP**2) & ~hidden & (plane is None)
+        new = Memory(ahead, frequency, where(limp, old.adrift + 1, 0.0), old.hidden + hidden * frequency)
 
         # Small forces do not prove a small error in a soft mode, so the motion must have died down too.
-        still = lag <= maximum(_LAG_OVER_TOLERANCE * tolerance, epsilon**0.7) ** 2 * size
-        capped = where(
-            (clock["step"] >= limits[1]) | (new.adrift >= ADRIFT_STEPS), Halt.NOT_CONVERGED, Halt.RUNNING
-        )
-        stops = (clock["halt"] == Halt.DIVERGED) | ((clock["halt"] == Halt.CONVERGED) & loaded & still)
-        results = {
-            "halt": where(stops, clock["halt"], capped),
-            "memory": new,
-            "recalled": memory,
-            "sums": sums,
-        }
+        still = loaded & (lag <= (_LAG_OVER_TOLERANCE * tolerance) ** 2 * size)
+        settled = ((clock["halt"] == Halt.CONVERGED) & still) | (hidden & (new.hidden >= _HIDDEN_RADIANS))
+        hopeless = (clock["step"] >= limits[1]) | (new.adrift >= ADRIFT_STEPS)
+        halt = where(settled, Halt.CONVERGED, where(hopeless, Halt.NOT_CONVERGED, Halt.RUNNING))
+        halt = where(clock["halt"] == Halt.DIVERGED, Halt.DIVERGED, halt)
+        results = {"halt": halt, "memory": new, "recalled": memory, "contact": contact}
         return clock | results | self.plan(new, pace, finals)

@@ -56,7 +56,7 @@ class Body:
             for material, cells in material_cells(case, part.mesh)
             for kind, rows in cells.items()
         ]
-        counts = part.sum([len(rows) for _, _, rows in found])
+        counts = part.sum([part.owns(part.mesh.cells[kind][rows, 0]).sum() for _, kind, rows in found])
         order = [n for n in np.argsort(counts, kind="stable") if counts[n]]
         self.groups = [self._group(*found[n], last=n == order[-1]) for n in order]
 

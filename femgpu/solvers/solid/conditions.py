@@ -25,7 +25,7 @@ def _where(part: Part, node: int) -> str:
 
 
 class Conditions:
-    """Everything is in `units`. Arrays have a row for each of `members`, the nodes of the case's boundaries."""
+    """In `units`. Arrays have a row for each of `members`, the nodes of the case's boundaries."""
 
     def __init__(self, case: SolidCase, part: Part, units: Units) -> None:
         self._case, self._part, self._units = case, part, units
@@ -64,8 +64,8 @@ class Conditions:
                 clash = rows[taken & (motions[rows, :, axis] != wanted).any(axis=1)]
                 if len(clash) and name != EVERY_OTHER:
                     raise case.error(
-                        f"boundaries {names[first[clash[0], axis]]!r} and {name!r} conflict: they give different "
-                        f"displacements along {AXES[axis]} to {_where(self._part, self.members[clash[0]])}. "
+                        f"boundaries {names[first[clash[0], axis]]!r} and {name!r} conflict: they give "
+                        f"different displacements along {AXES[axis]} to {_where(self._part, self.members[clash[0]])}. "
                         f"Give both the same value and curve, or leave {AXES[axis]} free in one."
                     )
                 motions[rows[~taken], :, axis], first[rows[~taken], axis] = wanted, number

@@ -31,10 +31,14 @@ class DynamicSolid(SolidSolver):
     def carried(self) -> dict[str, Any]:
         return {"velocity": self.units.speed}
 
+    def reductions(self) -> dict[str, str]:
+        boxes = any(group.cells.element.hourglass for group in self.body.groups)
+        return super().reductions() | ({"hourglass_energy": "sum"} if boxes else {})
+
     def extra_scalars(self) -> dict[str, Any]:
         memory, pair = np.zeros(len(Memory._fields)), np.zeros(2)
         own = {"memory": memory, "recalled": memory, "sums": np.zeros(SUMS), "ahead": pair, "spans": pair}
-        return super().extra_scalars() | own | {"grown": 0.0}
+        return super().extra_scalars() | own | {"grown": 0.0, "hourglass_energy": 0.0}
 
     def functions(self) -> tuple[Function, Function, Function]:
         curves = [LoadCurve(self.domain.backend, points) for points in self.conditions.curves]

@@ -64,7 +64,7 @@ def monitors_of(case: SolidCase, part: Part, conditions: Conditions, units: Unit
 def boundary_report(
     part: Part, conditions: Conditions, displacement: Array, reaction: Array
 ) -> dict[str, Any]:
-    """`reaction` has a row for each of the conditions' nodes. Tables that hold the same component share it."""
+    """`reaction` has a row for each of the conditions' nodes. Tables that hold a component share it."""
     mesh, report = part.mesh, {}
     faces = {
         name: np.unique(

@@ -38,7 +38,7 @@ def _next_mode(place: Vector, mode: Vector, other: Vector, norm: Real) -> Terms:
 
 
 def _scattered(numbers: Vector, dimension: int) -> Vector:
-    """Noise that follows the file's node numbers, so that it is the same however the mesh is ordered or cut."""
+    """Noise that follows the file's node numbers, however the mesh is ordered or cut."""
     bits = numbers.astype(np.uint64)[:, None] * np.uint64(3) + np.arange(1, dimension + 1, dtype=np.uint64)
     for _ in range(2):
         bits *= np.uint64(0x9E3779B97F4A7C15)

@@ -15,6 +15,7 @@ from femgpu.solvers.part import Part
 from femgpu.solvers.solid.stepping import SolidSolver
 
 _FEWEST_LOADING_STEPS = 50
+_FEWEST_PLASTIC_STEPS = 1000
 _MOST_LOADING_STEPS = 40_000
 _STRAIN_A_STEP = 0.02  # the most that a moving support may add to its cells
 _PLASTIC_RADIANS = 100  # of the slowest mode, over which loads rise if a material can yield
@@ -39,12 +40,13 @@ class StaticSolid(SolidSolver):
         return super().extra_scalars() | own
 
     def _pace(self) -> Array:
-        """A moving support must not crush its cells, and no wave or overshoot may leave plastic strain behind."""
+        """A moving support must not crush its cells, nor a wave or an overshoot leave plastic strain."""
         travel = np.linalg.norm(np.einsum("c,ncd->nd", self._finals, self.conditions.motions), axis=1)
         owned = self.part.owns(self.conditions.members)
         cells = self.part.max((travel[owned] / self.heights[owned]).max(initial=0))
         yields = [x.yield_stress / (3 * x.moduli[0]) for x in self.case.material if x.yield_stress]
-        steps = np.clip(cells / min([_STRAIN_A_STEP, *yields]), _FEWEST_LOADING_STEPS, _MOST_LOADING_STEPS)
+        fewest = _FEWEST_PLASTIC_STEPS if yields else _FEWEST_LOADING_STEPS
+        steps = np.clip(cells / min([_STRAIN_A_STEP, *yields]), fewest, _MOST_LOADING_STEPS)
         return np.array([1 / (_MOST_LOADING_STEPS if yields else steps), 1 / steps, 1 / _PLASTIC_RADIANS])
 
     def settings(self) -> dict[str, Any]:

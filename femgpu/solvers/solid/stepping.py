@@ -118,9 +118,13 @@ class SolidSolver(Marcher):
             "per_node": 1 / self.part.node_count,
         }
 
+    def reductions(self) -> dict[str, str]:
+        """Each costs every block of every step, so what the case lacks is left out."""
+        return {"stiffest": "max", "sums": "sum"} | ({"contact": "sum"} if self.plane_axes else {})
+
     def extra_scalars(self) -> dict[str, Any]:
         curves = np.zeros(len(self.conditions.curves))
-        return {"stiffest": 0.0, "factors": curves, "targets": curves}
+        return {"stiffest": 0.0, "contact": 0.0, "factors": curves, "targets": curves}
 
     def prepare(self) -> tuple[list[Launch], list[Launch], list[tuple[Any, Any]]]:
         domain, sets, place = self.domain, self.sets, self.sets["place"][0]
@@ -130,7 +134,7 @@ class SolidSolver(Marcher):
             f"{name}_next": pair[1] for name, pair in sets.items()
         }
         data["reaction"] = sets["reaction"][1]
-        finish = Finish(update, {"stiffest": "max", "sums": "sum"}, None if self._watched else conclude)
+        finish = Finish(update, self.reductions(), None if self._watched else conclude)
         look = self.body.launches(
             "forces", place, finish, data, before=self.conditions.pressure_loops(place, data)
         )
@@ -225,12 +229,12 @@ class SolidSolver(Marcher):
         }
         if plane is not None:
             report["rigid_plane"] = {
-                "reaction": (self.readings["sums"][-1] * self.units.force * plane[:-1]).tolist()
+                "reaction": (self.readings["contact"] * self.units.force * plane[:-1]).tolist()
             }
         return report
 
     def blame(self) -> Array:
-        """By how much each node has stiffened in the state that failed; NaN or infinite at an inverted cell."""
+        """How much each node has stiffened in the state that failed; NaN or infinite at an inverted cell."""
         data = {"inertia": self.inertia, "blame": self.domain.zeros()}
         place = self.sets["place"][1 - self.turn]
         self.domain.run(self.body.launches("trial_forces", place, _stiffening, data, 1 - self.turn))
