@@ -26,7 +26,8 @@ from femgpu.mesh import CELL_TYPES, Mesh, read_mesh
 from femgpu.running.driver import read_inputs
 
 COPY_BYTES = 256 * MIB
-SIZES = (64_000,)
+# By default, what a machine can race within a minute.
+_CPU_SIZES, _GPU_SIZES = (64_000,), (8_000, 216_000)
 SWEEP = (1_000, 8_000, 64_000, 512_000)
 _COLUMNS = (
     Column("strategy", "strategy"),
@@ -126,7 +127,7 @@ def assembly(
     samples = chosen("physics", physics or "all", PHYSICS)
     if (cell := cell and cell.lower()) not in (None, *CELL_TYPES, "mixed"):
         raise InputError(f"There is no cell {cell!r}. Use one of: {', '.join(CELL_TYPES)}, mixed.")
-    if min(steps, *nodes or SIZES) < 1:
+    if min([steps, *(nodes or ())]) < 1:
         raise InputError("Sizes and steps must be 1 or more.")
     if (nodes or cell) and (source is not None or mesh is not None):
         raise InputError(
@@ -142,7 +143,8 @@ def assembly(
         for device in {device.backend.name: device for device in bench.devices}.values():
             with bench.row(**device.labels, physics="a copy", nodes=0):
                 device.measure_copy(COPY_BYTES)
-        for subject in found or subjects.of_boxes(bench, samples, nodes or SIZES, cell or "tetra"):
+        sizes = nodes or (_GPU_SIZES if any(device.is_gpu for device in bench.devices) else _CPU_SIZES)
+        for subject in found or subjects.of_boxes(bench, samples, sizes, cell or "tetra"):
             for each in orderings or [subject.ordering]:
                 _race(bench, subject, each, strategies)
         verdicts.conclude(bench.report, steps)

@@ -21,6 +21,7 @@ from femgpu.output.provenance import provenance
 
 # Some names, as a list or with commas between them.
 Names = str | Iterable[str]
+_NOISY = 0.1
 _REPEATS = range(3, 10_001)
 
 
@@ -101,6 +102,16 @@ def _devices(report: Report, backend: Names, precision: Names, repeats: int) -> 
     return devices
 
 
+def _note_noise(report: Report) -> None:
+    for name in report.devices:
+        spreads = [row["spread"] for row in report.timed(backend=name) if "spread" in row]
+        if spreads and (typical := float(np.median(spreads))) > _NOISY:
+            report.notes.append(
+                f"Times on {name} typically spread by {typical:.0%}. Something else is probably running "
+                "there, so do not trust close results."
+            )
+
+
 @contextmanager
 def _no_collections() -> Iterator[None]:
     """One that came by itself could free memory, and so wait for the GPU, in the middle of a measurement."""
@@ -135,4 +146,5 @@ def session(
     with host_threads.limited(threads), _no_collections():
         yield Session(report, _devices(report, backend, precision, repeats), progress)
         report.provenance = provenance()
+    _note_noise(report)
     report.seconds = {"total": watch.elapsed(), **watch.phases(), "cpu": watch.cpu()}

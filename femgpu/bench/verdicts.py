@@ -10,6 +10,7 @@ from femgpu.bench.report import Report
 from femgpu.bench.text import Column, Row, Table, count, device_of, duration
 from femgpu.bench.trial import OVERHEADS
 
+_FILLS_A_GPU = 100e6  # bytes
 _SECONDS = itemgetter("seconds")
 _CASE = Column("physics", "physics"), Column("nodes", "nodes", count), Column("ordering", "order")
 _WINNERS = (
@@ -88,6 +89,8 @@ def _smallest_size(labels: Row, rows: list[Row], steps: int) -> Row:
 
 def conclude(report: Report, steps: int) -> None:
     timed = report.timed()
+    if 0 < max((row["memory_bytes"] for row in report.timed(backend="cuda")), default=0) < _FILLS_A_GPU:
+        report.notes.append("These sizes are too small to fill a large GPU, whose cache holds their data.")
     races = grouped(timed, "backend", "precision", "physics", "loop", "ordering", "nodes")
     winners = [_winner(*race) for race in sorted(races, key=lambda race: tuple(race[0].values()))]
     runs = grouped(timed, "precision", "physics", "ordering", "nodes")

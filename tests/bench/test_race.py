@@ -133,7 +133,13 @@ def test_a_users_mistake_is_an_error_and_not_a_row(assembler):
 def test_where_a_gpu_pays():
     def row(backend, nodes, seconds, compile_seconds):
         same = {"precision": "double", "physics": "p", "loop": "l", "ordering": "curve", "status": "ok"}
-        same |= {"strategy": "auto", "chosen": "tile", "reproducible": True, "calls_a_step": 2}
+        same |= {
+            "strategy": "auto",
+            "chosen": "tile",
+            "reproducible": True,
+            "calls_a_step": 2,
+            "memory_bytes": 1,
+        }
         same |= {"plan_seconds": 1, "allocate_seconds": 0, "transfer_seconds": 4 * (backend == "cuda")}
         return same | dict(backend=backend, nodes=nodes, seconds=seconds, compile_seconds=compile_seconds)  # noqa: C408
 
