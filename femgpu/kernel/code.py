@@ -67,6 +67,7 @@ class Launch:
     gathers: list[Any] = field(default_factory=list)
     writes: list[Any] = field(default_factory=list)
     span: int = 0  # the nodes that each block finishes, where that is fixed
+    first: int = 0  # the number of the first block on a CPU; a GPU's kernel has to add it by itself
 
 
 def walk(body: Sequence[Any]) -> Iterator[Any]:

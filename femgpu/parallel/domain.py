@@ -34,7 +34,8 @@ class SharedDomain(Domain):
     @contextmanager
     def kernel(self, *arguments: Any, **options: Any) -> Iterator[Kernel]:
         with super().kernel(*arguments, **options) as k:
-            k.block = k.block + k.number(FirstBlock())
+            if self.backend.name == "cuda":
+                k.block = k.block + k.number(FirstBlock())
             yield k
 
     def plan(self, entities: Entities, strategy: str) -> Plan:

@@ -12,7 +12,7 @@ from femgpu.parallel.ranks import Ranks
 
 
 class FirstBlock(int):
-    """The argument that a kernel adds to the number of its block."""
+    """The argument that a GPU's kernel adds to the number of its block."""
 
 
 @dataclass(eq=False)
@@ -24,9 +24,8 @@ class Splittable(Launch):
     @cached_property
     def halves(self) -> tuple[Launch, Launch]:
         shifted = [self.inner if isinstance(each, FirstBlock) else each for each in self.arguments]
-        return replace(self, blocks=self.inner), replace(
-            self, arguments=shifted, blocks=self.blocks - self.inner
-        )
+        rest = replace(self, arguments=shifted, first=self.inner, blocks=self.blocks - self.inner)
+        return replace(self, blocks=self.inner), rest
 
 
 @dataclass(eq=False, kw_only=True)

@@ -10,7 +10,6 @@ from typing import Any, cast
 import numpy as np
 
 from femgpu import solvers, threads, timing
-from femgpu.arrays import Array
 from femgpu.backends import Backend, select_backend
 from femgpu.case import Case
 from femgpu.errors import InputError
@@ -27,12 +26,12 @@ from femgpu.solvers.base import Solver
 _MOST_PLAIN_NUMBERS = 256
 
 
-def _outline(argument: Any) -> Any:
-    """A state's few plain numbers go to every rank. Its long arrays are dealt out by the solver's part."""
+def _outline(argument: Any, lengths: set[int]) -> Any:
+    """A state without the rows of its nodal and per-cell arrays, which the solver's part deals out."""
     if isinstance(argument, dict):
-        return {name: _outline(each) for name, each in argument.items()}
+        return {name: _outline(each, lengths) for name, each in argument.items()}
     long = isinstance(argument, np.ndarray) and argument.size > _MOST_PLAIN_NUMBERS
-    return cast(Array, argument)[:0] if long else argument
+    return argument[:0] if long and len(argument) in lengths else argument
 
 
 class _Echoed:
@@ -69,13 +68,14 @@ class RankTeam(Team):
 
     def build(self, case: Case, mesh: Mesh | None, signals: Signals) -> tuple[Backend, Solver]:
         self._signals, case, device = signals, self._ranks.of_reader(case), self._device()
+        self._lengths = {len(each) for each in (mesh.points, *mesh.cells.values())} if mesh else set()
         with timing.phase("prepare"):
             self._part = SharedPart(self._ranks, mesh, device, self._strategy, case.run.ordering)
             self._solver = solvers.solver_on(case, self._part)
         return device, cast(Solver, _Echoed(self._solver, self))
 
     def order(self, name: str, *arguments: Any) -> Any:
-        self._ranks.of_reader((name, [_outline(each) for each in arguments]))
+        self._ranks.of_reader((name, [_outline(each, self._lengths) for each in arguments]))
         return self._obey(name, *arguments)
 
     def _obey(self, name: str, *arguments: Any) -> Any:

@@ -62,36 +62,33 @@ def assert_same(folder, expected, ranks, tolerance=1e-10, same_bits=False):
         assert found.summary["state_sha256"] == expected.summary["state_sha256"]
 
 
-def check(mpi, folder, explicit, steady=(), backend="cpu"):
-    """`explicit` holds pairs of a case and a strategy. The first also stops on 2 ranks and ends on 3."""
-    jobs = [
-        {"case": case, "strategy": strategy, "backend": backend}
-        for case, strategy in [*explicit, *((case, "auto") for case in steady)]
-    ]
-    launches = {"2": (2, False), "3": (3, False), "island": (3, True)}
-    stopped = jobs[0] | {"output": "restarted", "overrides": {"run.steps": 5}}
-    for count, last in ((2, stopped), (3, jobs[0] | {"output": "restarted", "restart": True})):
-        chosen = [
-            job | {"output": f"{name}-{number}", "island": island}
-            for name, (ranks, island) in launches.items()
-            for number, job in enumerate(jobs)
-            if ranks == count
-        ]
-        mpi.jobs(count, [*chosen, last])
-    for number, job in enumerate(jobs):
-        expected = femgpu.run(**job, output=folder / f"1-{number}")
+def check(mpi, folder, explicit, steady=()):
+    """`explicit` holds pairs of a case and a strategy. The first and last case also restart, 2 to 3."""
+    pairs = [*explicit, *((case, "auto") for case in steady)]
+    jobs = dict(enumerate({"case": case, "strategy": way, "backend": "cpu"} for case, way in pairs))
+    restarted = {number: jobs[number] for number in (0, len(jobs) - 1)}
+
+    def named(name, chosen, **more):
+        return [job | {"output": f"{name}-{number}", **more} for number, job in chosen.items()]
+
+    # These go first, so that the ranks find the kernels compiled.
+    alone = [femgpu.run(**job, output=folder / f"one-{number}") for number, job in jobs.items()]
+    mpi.jobs(2, named("two", jobs) + named("restarted", restarted, overrides={"run.max_steps": 5}))
+    on_three = named("three", jobs) + named("island", jobs, island=True)
+    mpi.jobs(3, on_three + named("restarted", restarted, restart=True))
+    for number, job in jobs.items():
         demands = (
             {"same_bits": job["strategy"] == "gather"} if number < len(explicit) else {"tolerance": 1e-6}
         )
-        for name, (ranks, _) in launches.items():
-            assert_same(folder / f"{name}-{number}", expected, ranks, **demands)
-        if number == 0:
-            assert_same(folder / "restarted", expected, 3, **demands)
+        for name in ("two", "three", "island", *["restarted"] * (number in restarted)):
+            assert_same(folder / f"{name}-{number}", alone[number], 2 if name == "two" else 3, **demands)
 
 
-def test_explicit_flow(mpi, tmp_path):
+def test_flow(mpi, tmp_path):
     small, large = (case_of("flow", tmp_path, mesh, flow=STIRRED) for mesh in (PLANE, LARGE_PLANE))
-    check(mpi, tmp_path, [(small, "gather"), (large, "gather"), (large, "auto")])
+    viscous = {"flow": {"reynolds": 50, "order": 1}, "boundary": {"ymin": {"type": "no-slip-wall"}}}
+    steady = case_of("flow", tmp_path, {"shape": (6, 5), "irregular": True}, STEADY, **viscous)
+    check(mpi, tmp_path, [(small, "gather"), (large, "gather"), (large, "auto")], [steady])
 
 
 def test_heat(mpi, tmp_path):
@@ -115,7 +112,7 @@ def test_solids(mpi, tmp_path):
 
 def test_the_gpu_paths_without_a_gpu(mpi, tmp_path):
     """Kernels in the simulator; staging on a back end that runs nothing until it is waited for."""
-    tiny = case_of("heat", tmp_path, {"shape": (15, 6), "irregular": True}, {"steps": 2})
+    tiny = case_of("heat", tmp_path, {"shape": (47, 3), "size": (16, 1), "irregular": True}, {"steps": 2})
     large = {"case": case_of("heat", tmp_path, LARGE_PLANE), "strategy": "gather"}
     staged = [large | {"output": way, "pretend_gpu": way} for way in ("pinned", "direct")]
     mpi.jobs(2, [{"case": tiny, "backend": "cuda", "output": "simulated"}, *staged], NUMBA_ENABLE_CUDASIM="1")

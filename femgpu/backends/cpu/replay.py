@@ -84,10 +84,8 @@ class Replay:
         for launch in launches:
             entry = compile_kernel(launch.code).address, self._arguments[launch].ctypes.data
             count = min(launch.blocks, most_pieces)
-            rows += [
-                (*entry, launch.blocks * n // count, launch.blocks * (n + 1) // count, n)
-                for n in range(count)
-            ]
+            cuts = [launch.first + launch.blocks * n // max(count, 1) for n in range(count + 1)]
+            rows += [(*entry, cuts[n], cuts[n + 1], n) for n in range(count)]
         self._pieces = np.array(rows, np.int64).reshape(-1, 5)
         self._helpers = min(threads.count(), max((launch.blocks for launch in launches), default=1)) - 1
         self._counters = np.zeros(2 * _DONE, np.int64)
