@@ -11,7 +11,7 @@ from femgpu.case.values import Count, Formula, FormulaVector, NonNegative, Posit
 _BOUNDARY_KEYS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "inlet": (("total_pressure", "total_temperature"), ("direction",)),
     "outlet": (("pressure",), ()),
-    "no-slip-wall": ((), ("temperature",)),
+    "no-slip-wall": ((), ("temperature", "velocity")),
 }
 
 
@@ -59,6 +59,7 @@ class FlowBoundary(Boundary):
     direction: Vector | None = None  # of the inflow, any length; None is along the inward normal
     pressure: Positive | None = None
     temperature: Positive | None = None  # of a no-slip wall; None is adiabatic
+    velocity: FormulaVector | None = None  # of a no-slip wall, of which the part along the wall counts
 
     @model_validator(mode="after")
     def _keys_suit_the_type(self) -> Self:
@@ -71,7 +72,15 @@ class FlowBoundary(Boundary):
 
 
 class FlowRun(Run):
-    integrator: Annotated[Literal["ssp-rk3", "ssp-rk2", "euler"], Word] | None = None
+    integrator: Annotated[Literal["ssp-rk3", "ssp-rk2", "euler", "implicit"], Word] | None = None
+
+    @model_validator(mode="after")
+    def _implicit_is_steady(self) -> Self:
+        if self.integrator == "implicit" and not self.steady:
+            raise ValueError(
+                "the implicit integrator does not follow time. Set steady = true, or use ssp-rk3"
+            )
+        return self
 
 
 class FlowCase(Case):

@@ -14,7 +14,7 @@ import numpy as np
 
 from femgpu.physics.flow.gas import is_physical, parts, primitive, sound_speed
 from femgpu.physics.flow.scheme import Scheme, Terms, fix_at_shock
-from femgpu.physics.flow.walls import along_walls
+from femgpu.physics.flow.walls import permitted
 from femgpu.pointwise import Real, Vector, reciprocal, where
 
 # For each stage: its rate's weight in the sum, and the sum's weight in the stage's state.
@@ -23,10 +23,6 @@ INTEGRATORS = {
     "ssp-rk2": ((1, 1), (1, 1 / 2)),
     "ssp-rk3": ((1, 1), (1, 1 / 4), (4, 1 / 6)),
 }
-
-
-def _balance(outflow: Vector, blocked: Any) -> Vector:
-    return outflow if blocked is None else along_walls(outflow, blocked)
 
 
 @dataclass(frozen=True)
@@ -49,9 +45,15 @@ class Survey:
         wall_area: Real = 0,
         levers: Any = None,
         ambient: Real = 0,
+        held: Any = None,
+        shear_levers: Any = None,
     ) -> Terms:
-        """`courant` is the CFL number times the time scale; `levers` turn pressure into coefficients."""
-        own, outflow = self.scheme.primitive(w), _balance(outflow, blocked)
+        """`courant` is the CFL number times the time scale.
+
+        `levers` turn pressure into coefficients, and `shear_levers` the momentum in a no-slip wall's
+        `reaction`, which is what must leave through the wall for its node to stay as it is held.
+        """
+        own, unbalanced, outflow = self.scheme.primitive(w), outflow, permitted(outflow, blocked, held)
         per_wave = reciprocal(waves + sound_speed(own, self.scheme.gamma) * wall_area)
         stable = courant * volume * per_wave
         results = {
@@ -65,6 +67,9 @@ class Survey:
             results["fix"] = fix_at_shock(shock)
         if levers is not None:
             results["monitors"] = (parts(own)[2] - ambient) * levers
+        if held is not None:
+            results["reaction"] = outflow - unbalanced
+            results["monitors"] += shear_levers @ parts(results["reaction"])[1]
         return results
 
 
@@ -92,8 +97,9 @@ class Stage:
         step_length: Real,
         per_time: Real,
         blocked: Any = None,
+        held: Any = None,
     ) -> Terms:
-        rate = rate - _balance(outflow, blocked) * (self.weights[0] * reciprocal(volume))
+        rate = rate - permitted(outflow, blocked, held) * (self.weights[0] * reciprocal(volume))
         results = self.first_stage(
             q, rate, step_length, per_time, w[-1] if self.scheme.senses_shocks else None
         )

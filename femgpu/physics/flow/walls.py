@@ -1,4 +1,11 @@
-"""Slip walls. `blocked` projects onto the directions in which a node may not move; it is zero elsewhere."""
+"""Walls.
+
+blocked : at slip walls, projects onto the directions in which a node may not move; zero elsewhere
+held : where there are no-slip walls, projects a change of the conserved state onto those that every wall
+    permits; the identity elsewhere
+"""
+
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +17,13 @@ def along_walls(row: Vector, blocked: Vector) -> Vector:
     """A state or residual without its normal velocity or momentum."""
     first, middle, last = parts(row)
     return state(first, middle - blocked @ middle, last)
+
+
+def permitted(change: Vector, blocked: Any, held: Any) -> Vector:
+    """A residual or a change of the conserved state, less what the walls take up."""
+    if held is not None:
+        return held @ change
+    return change if blocked is None else along_walls(change, blocked)
 
 
 def mirrored_gradient(gradient: Vector, blocked: Vector) -> Vector:

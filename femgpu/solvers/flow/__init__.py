@@ -7,4 +7,8 @@ from femgpu.solvers.part import Part
 
 
 def build(case: FlowCase, part: Part) -> Solver:
+    if case.run.steady and case.run.integrator in (None, "implicit"):
+        from femgpu.solvers.flow.implicit import ImplicitFlow
+
+        return ImplicitFlow(case, part)
     return ExplicitFlow(case, part)

@@ -21,6 +21,9 @@ class Patch(NamedTuple):
     nodes: Array
     normals: Array  # outward, in the case's units
 
+    def on(self, chosen: Array) -> "Patch":
+        return self._replace(nodes=self.nodes[chosen], normals=self.normals[chosen])
+
 
 def patches_of(case: FlowCase, mesh: Mesh) -> list[Patch]:
     groups = boundary_faces(case, mesh).items()

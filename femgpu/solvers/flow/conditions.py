@@ -7,6 +7,9 @@ import numpy as np
 from femgpu.arrays import Array
 from femgpu.case import FlowCase, evaluate
 from femgpu.case.flow import Flow
+from femgpu.mesh import Mesh
+from femgpu.physics.flow.viscous import SUTHERLAND_KELVIN
+from femgpu.solvers.part import Part
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,16 @@ def free_stream(flow: Flow, dimension: int) -> Array:
     return np.array([density, *speed * wind_axes(flow, dimension)[0], flow.pressure])
 
 
+def stream_data(flow: Flow, scales: Scales) -> dict[str, Array]:
+    """What the scheme knows of the free stream."""
+    stream = free_stream(flow, len(scales.centre)) / scales.primitive
+    if not flow.reynolds:
+        return {"free_stream": stream}
+    viscosity = np.linalg.norm(stream[1:-1]) * flow.reference.length / (scales.length * flow.reynolds)
+    transport = np.array([viscosity, SUTHERLAND_KELVIN / flow.temperature, flow.prandtl])
+    return {"free_stream": stream, "transport": transport}
+
+
 def initial_state(case: FlowCase, points: Array) -> Array:
     """(nodes, variables) primitive, in the case's units."""
     initial, dimension = case.flow.initial, points.shape[1]
@@ -70,11 +83,15 @@ def initial_state(case: FlowCase, points: Array) -> Array:
     return np.column_stack(columns)
 
 
-def scales_of(flow: Flow, points: Array, initial: Array) -> Scales:
-    """The free stream's density and pressure or, with none, the lowest at the start."""
-    reference = initial.min(axis=0) if flow.mach is None else free_stream(flow, points.shape[1])
-    columns = np.ascontiguousarray(points.T)
+def _length_and_centre(mesh: Mesh) -> tuple[float, Array]:
+    columns = np.ascontiguousarray(mesh.points.T)
     # Cells are smallest where nodes are densest, so that is where coordinates need their digits.
     centre = np.quantile(columns, 0.5, axis=1, method="lower")
-    length = 2.0 ** np.ceil(np.log2(np.ptp(columns, axis=1).max()))
-    return Scales(float(reference[0]), float(reference[-1]), float(length), centre)
+    return float(2.0 ** np.ceil(np.log2(np.ptp(columns, axis=1).max()))), centre
+
+
+def scales_of(flow: Flow, part: Part, initial: Array) -> Scales:
+    """The free stream's density and pressure or, with none, the lowest at the start."""
+    dimension = part.mesh.dimension
+    reference = part.min(initial.min(axis=0)) if flow.mach is None else free_stream(flow, dimension)
+    return Scales(float(reference[0]), float(reference[-1]), *part.of_whole(_length_and_centre))

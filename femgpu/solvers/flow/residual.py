@@ -11,8 +11,9 @@ from femgpu.assembly.loop import Data, Function
 from femgpu.case.flow import Flow
 from femgpu.mesh import Mesh
 from femgpu.physics.flow.scheme import Scheme
+from femgpu.physics.flow.viscous import ViscousScheme
 from femgpu.solvers.flow.boundaries import MIRRORS, Patch, blocked_directions
-from femgpu.solvers.flow.conditions import Scales, free_stream
+from femgpu.solvers.flow.conditions import Scales, stream_data
 from femgpu.topology import median_dual
 
 # The scheme's function for each type of open boundary.
@@ -31,20 +32,31 @@ class Residual:
     ):
         self.domain, self.scheme, self._flow, self._scales = domain, scheme, flow, scales
         dual = median_dual(mesh)
-        self.edges = domain.entities(dual.edges, reversible=True)
+        self.edges, self.normals = domain.entities(dual.edges, reversible=True), dual.normals
         np.divide(dual.normals, scales.area, out=dual.normals)
         self.data: dict[str, Any] = {
             "normal": self.edges.field(dual.normals, oriented=True),
             "volume": domain.field(dual.volumes / (scales.area * scales.length)),
-            "free_stream": free_stream(flow, mesh.dimension) / scales.primitive,
         }
-        if scheme.order == 2:
+        self._stream = domain.scalars(**stream_data(flow, scales))
+        self.data |= self._stream
+        if scheme.order == 2 or flow.reynolds:
             self.data["x"] = domain.field((mesh.points - scales.centre) / scales.length)
+        if scheme.order == 2:
             self.data["slope"] = domain.zeros((scheme.variables, mesh.dimension))
+        if flow.reynolds:
+            same = scheme.order == 2 and scheme.limiter == "none"
+            self.data["full_slope"] = (
+                self.data["slope"] if same else domain.zeros((scheme.variables, mesh.dimension))
+            )
         self.outer = domain.subset(np.unique(np.concatenate([patch.nodes for patch in patches])))
         self.blocked = self._add_walls([patch for patch in patches if patch.condition.type in MIRRORS])
         by_type = [[patch for patch in patches if patch.condition.type == kind] for kind in OPENINGS]
         self.openings = [self._opening(chosen) for chosen in by_type if chosen]
+
+    def aim(self, flow: Flow) -> None:
+        """Take another Mach number or angle of attack. Recorded launches follow."""
+        self._stream.write(**stream_data(flow, self._scales))
 
     def on_outer(self, patches: list[Patch], values: list[Array]) -> Array:
         """The sum at each boundary node of a row for each node of each patch."""
@@ -84,9 +96,16 @@ class Residual:
         data = {name: entities.field(np.concatenate([each[name] for each in rows])) for name in rows[0]}
         return Loop(entities, getattr(self.scheme, OPENINGS[patches[0].condition.type]), data)
 
+    def open_loops(self, scheme: Scheme, data: Data) -> list[Loop]:
+        """The loops over the open boundaries, with this scheme's functions."""
+        return [
+            replace(loop, function=getattr(scheme, loop.function.__name__), data={**data, **loop.data})
+            for loop in self.openings
+        ]
+
     def slopes(self, w: Field) -> list[Launch]:
         scheme, data = self.scheme, self.data | {"w": w}
-        if scheme.order == 1:
+        if scheme.order == 1 and not self._flow.reynolds:
             return []
         gradients = Loop(self.edges, scheme.differences, data, scheme.gradient)
         if scheme.limiter == "none":
@@ -100,7 +119,9 @@ class Residual:
     def fluxes(self, w: Field, finish: Function | Finish, data: Data, waves: bool = False) -> list[Launch]:
         """`finish` gets each node's `outflow` and, if asked, `waves` and `shock`. Slopes must be current."""
         scheme, data = self.scheme, {**self.data, **data, "w": w}
-        openings = [replace(loop, data={**data, **loop.data}) for loop in self.openings]
+        openings = self.open_loops(scheme, data)
+        if isinstance(scheme, ViscousScheme):
+            openings += [replace(loop, function=scheme.open_stress) for loop in openings]
         combine = {"shock": "max"} if waves and scheme.senses_shocks else {}
         function = scheme.fluxes_and_waves if waves else scheme.fluxes
         return self.domain.assemble(*openings, Loop(self.edges, function, data, finish, combine))
