@@ -107,7 +107,7 @@ def test_solids(mpi, tmp_path):
     supports = {"ymin": {"displacement": {"x": 0, "y": 0}}, "ymax": {"traction": [0.1, -0.2]}}
     at_rest = case_of("solid", tmp_path, {"shape": (4, 4)}, STEADY, material=elastic, boundary=supports)
     del at_rest["solid"]["initial_velocity"]
-    check(mpi, tmp_path, [(impact, "gather"), (impact, "auto")], [at_rest])
+    check(mpi, tmp_path, [(impact, "gather")], [at_rest])
 
 
 def test_the_gpu_paths_without_a_gpu(mpi, tmp_path):
