@@ -99,12 +99,15 @@ class Cells:
         """Modal forces, a bound on their stiffness, and their energy.
 
         Each mode is as stiff as the bending of the cell along the longest of its axes, so a coarse beam is
-        right and nothing locks. The energy does not change with a rotation. In a plastic cell the forces
-        level off near the yield stress, or they would carry the load that the material has shed.
+        right and nothing locks. The energy does not change with a rotation. A plastic cell takes the
+        secant modulus, and its forces level off near the yield stress, or they would hold up the flow.
         """
         axes, modes = slice(self.element.dimension), list(self.element.hourglass)
         slopes = [squared(gradient) for gradient in cell.gradients]
-        springs = (moduli.bending * cell.size) * np.array(
+        modulus, strength = moduli.bending, None if plastic is None else flow_stress(moduli, plastic)
+        if strength is not None:
+            modulus = modulus * strength * reciprocal(strength + modulus * plastic[0])
+        springs = (modulus * cell.size) * np.array(
             [
                 reduce(minimum, [slopes[n] for n in linear]) * 3.0 ** (1 - len(linear))
                 for linear in self.element.hourglass.values()
@@ -113,9 +116,8 @@ class Cells:
         amplitudes = cell.moved[modes] - cell.rest[modes] @ cell.h[axes, axes].T
         tensions = springs[:, None] * amplitudes
         energy = 0.5 * (tensions.ravel() @ amplitudes.ravel())
-        if plastic is not None:
-            strength = flow_stress(moduli, plastic)
-            easing = rsqrt(1 + 2 * energy * moduli.bending * reciprocal(cell.size * strength * strength))
+        if strength is not None:
+            easing = rsqrt(1 + 2 * energy * modulus * reciprocal(cell.size * strength * strength))
             tensions, energy = tensions * easing, 2 * energy * easing * reciprocal(1 + easing)
         forces = cell.gradients @ (cell.rest[modes].T @ tensions)
         forces[modes] -= tensions

@@ -1,8 +1,8 @@
 """Static answers by dynamic relaxation: damped motion in steps of length one, with made-up masses.
 
-Each node's mass follows its stiffness, so all nodes run at the limit of stability. The damping is
-nearly critical for the slowest mode that is still moving, whose frequency is the Rayleigh quotient of the recent
-motion. "Recent" scales with that mode's period, which averages out faster modes and rounding errors.
+Each node's mass follows its stiffness, so all nodes run at the limit of stability. The damping is nearly
+critical for the slowest mode that is still moving, whose frequency comes from the Rayleigh quotient of the
+recent motion. "Recent" scales with that mode's period, which averages out faster modes and rounding errors.
 """
 
 from collections.abc import Sequence

@@ -27,7 +27,7 @@ class Group:
     cells: Cells
     entities: Entities
     data: dict[str, Any]
-    plastic: tuple[EntityField, ...]  # the two sets of its history, or none
+    plastic: tuple[EntityField, EntityField] | None  # the two sets of its history
 
 
 def _moduli(material: SolidMaterial, dimension: int, hourglass: float) -> Moduli:
@@ -58,7 +58,7 @@ class Body:
         ]
         counts = part.sum([part.owns(part.mesh.cells[kind][rows, 0]).sum() for _, kind, rows in found])
         order = [n for n in np.argsort(counts, kind="stable") if counts[n]]
-        self.groups = [self._group(*found[n], last=n == order[-1]) for n in order]
+        self.groups = [self._group(*found[n], n == order[-1]) for n in order]
 
     def _group(self, material: SolidMaterial, kind: str, rows: Array, last: bool) -> Group:
         case, domain, mesh, units = self._case, self._domain, self._part.mesh, self._units
@@ -78,7 +78,7 @@ class Body:
         if case.solid.tetra == "nodal-pressure" and not cells.element.hourglass:
             data["dilatation"] = domain.zeros(on=own)
         virgin = np.broadcast_to(0.0, (len(rows), _PLASTIC_NUMBERS[mesh.dimension]))
-        plastic = tuple(entities.field(virgin) for _ in range(2 * cells.model.plastic))
+        plastic = (entities.field(virgin), entities.field(virgin)) if cells.model.plastic else None
         return Group(kind, rows, cells, entities, data, plastic)
 
     def launches(
@@ -114,11 +114,13 @@ class Body:
 
     def history(self, turn: int) -> dict[str, Array]:
         """Set `turn` of the plastic cells' history, by cell type and in the file's order."""
-        mesh, whole = self._part.mesh, {}
-        for group in (group for group in self.groups if group.plastic):
-            shape = len(mesh.cells[group.kind]), _PLASTIC_NUMBERS[mesh.dimension]
-            values = whole.setdefault(group.kind, np.zeros(shape, self._domain.backend.real))
-            values[group.rows] = group.plastic[turn].read()
+        mesh = self._part.mesh
+        whole: dict[str, Array] = {}
+        for group in self.groups:
+            if group.plastic:
+                shape = len(mesh.cells[group.kind]), _PLASTIC_NUMBERS[mesh.dimension]
+                values = whole.setdefault(group.kind, np.zeros(shape, self._domain.backend.real))
+                values[group.rows] = group.plastic[turn].read()
         return {f"plastic_{kind}": self._part.in_file_order(values, kind) for kind, values in whole.items()}
 
     def load_history(self, state: dict[str, Array], turn: int) -> None:

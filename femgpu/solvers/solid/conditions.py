@@ -63,9 +63,10 @@ class Conditions:
                 taken = holders[rows, axis] > 0
                 clash = rows[taken & (motions[rows, :, axis] != wanted).any(axis=1)]
                 if len(clash) and name != EVERY_OTHER:
+                    node = _where(self._part, self.members[clash[0]])
                     raise case.error(
                         f"boundaries {names[first[clash[0], axis]]!r} and {name!r} conflict: they give "
-                        f"different displacements along {AXES[axis]} to {_where(self._part, self.members[clash[0]])}. "
+                        f"different displacements along {AXES[axis]} to {node}. "
                         f"Give both the same value and curve, or leave {AXES[axis]} free in one."
                     )
                 motions[rows[~taken], :, axis], first[rows[~taken], axis] = wanted, number
@@ -104,8 +105,8 @@ class Conditions:
                 areas = face_areas(corners[1:] - corners[0]).transpose(2, 0, 1)
                 forces = np.linalg.norm(areas, axis=2, keepdims=True) * np.array(table.traction or 0.0)
                 forces = forces - (0.0 if self._follows else table.pressure or 0.0) * areas
-                place = np.searchsorted(self.members, nodes), self.curves.index(table.curve)
-                np.add.at(loads, place, forces / self._units.force)
+                of_curve = loads[:, self.curves.index(table.curve)]
+                np.add.at(of_curve, np.searchsorted(self.members, nodes), forces / self._units.force)
         return loads
 
     def data(self) -> dict[str, Any]:

@@ -1,14 +1,18 @@
 """What users read of a solid: boundary values and stresses, in the case's units."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from femgpu.arrays import Array
+from femgpu.assembly import Domain, Finish, Launch, Subset
+from femgpu.assembly.loop import Data, Function
 from femgpu.case import SolidCase
 from femgpu.case.groups import EVERY_OTHER
 from femgpu.physics.solid.algebra import deviator, mean_of, second_invariant, unpacked
 from femgpu.physics.solid.cells import Terms
+from femgpu.physics.solid.nodes import Watch
 from femgpu.pointwise import Vector
 from femgpu.solvers.part import Part
 from femgpu.solvers.solid.conditions import AXES, Conditions
@@ -32,7 +36,7 @@ def averaged_stress(weighted: Vector) -> Terms:
 
 
 def stress_fields(result: Array, unit: float, plastic: bool) -> dict[str, Array]:
-    columns = {"stress": slice(6), "von_mises": 6, "pressure": 7}
+    columns: dict[str, Any] = {"stress": slice(6), "von_mises": 6, "pressure": 7}
     fields = {name: np.multiply(result[:, column], unit, dtype=float) for name, column in columns.items()}
     return fields | ({"plastic_strain": result[:, 8].astype(float)} if plastic else {})
 
@@ -44,7 +48,9 @@ class Monitor(NamedTuple):
     weights: Any
 
 
-def monitors_of(case: SolidCase, part: Part, conditions: Conditions, units: Units) -> list[Monitor]:
+def monitors_of(
+    case: SolidCase, part: Part, conditions: Conditions, units: Units, taken: Sequence[str]
+) -> list[Monitor]:
     """For each named table: its mean displacement along each axis that it does not fix, and its reactions."""
     monitors, dimension = [], part.mesh.dimension
     for name in (name for name in case.boundary if name != EVERY_OTHER):
@@ -58,7 +64,20 @@ def monitors_of(case: SolidCase, part: Part, conditions: Conditions, units: Unit
             )
             for n in support
         ]
-    return monitors
+    # A probe may have a boundary's name, and then has that name's displacement columns.
+    return [each for each in monitors if each.name not in taken]
+
+
+def watching(
+    domain: Domain, subset: Subset, monitors: list[Monitor], conclude: Function, data: Data
+) -> list[Launch]:
+    """Sum the monitors over the boundaries' nodes, and conclude with them as `watched`."""
+    weights = np.zeros((subset.size, len(monitors)))
+    for column, monitor in zip(weights.T, monitors, strict=True):
+        column[monitor.rows] = monitor.weights
+    shares = Watch([monitor.source for monitor in monitors]).boundary_monitors
+    data = {**data, "weights": domain.field(weights, subset)}
+    return domain.map(Finish(shares, {"watched": "sum"}, conclude), data, subset)
 
 
 def boundary_report(

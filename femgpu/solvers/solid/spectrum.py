@@ -1,6 +1,7 @@
 """The highest frequency of the undeformed body, by Lanczos iterations over its own force loop."""
 
 from math import ceil, frexp, ldexp
+from typing import Any
 
 import numpy as np
 
@@ -52,7 +53,7 @@ class Spectrum:
     def __init__(self, part: Part, body: Body, place: Field) -> None:
         domain, shape = part.domain, (part.mesh.dimension,)
         self._part, self.bound = part, domain.zeros()
-        self._data = {"place": place, "pull": domain.zeros(shape), "bound": self.bound}
+        self._data: dict[str, Any] = {"place": place, "pull": domain.zeros(shape), "bound": self.bound}
         self._forces = body.launches("trial_forces", place, _kept, self._data)
         domain.run(self._forces)
 
@@ -82,7 +83,9 @@ class Spectrum:
         scalars.write(alpha=-1.0)
         domain.run(turn)
         data["mode"].write(0.0)
-        program, alphas, betas = domain.record(iterate + turn), [], []
+        program = domain.record(iterate + turn)
+        alphas: list[float] = []
+        betas: list[float] = []
         while len(alphas) < _ITERATIONS and (not betas or betas[-1] > _EXHAUSTED * max(alphas)):
             program(1)
             found = scalars.read()

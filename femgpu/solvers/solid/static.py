@@ -16,9 +16,9 @@ from femgpu.solvers.solid.stepping import SolidSolver
 
 _FEWEST_LOADING_STEPS = 50
 _FEWEST_PLASTIC_STEPS = 1000
-_MOST_LOADING_STEPS = 40_000
+_MOST_LOADING_STEPS = 20_000
 _STRAIN_A_STEP = 0.02  # the most that a moving support may add to its cells
-_PLASTIC_RADIANS = 100  # of the slowest mode, over which loads rise if a material can yield
+_PLASTIC_RADIANS = 50  # of the slowest mode, over which loads rise if a material can yield
 
 
 class StaticSolid(SolidSolver):

@@ -16,7 +16,6 @@ from femgpu.arrays import Array
 from femgpu.assembly import Field, Finish, Launch
 from femgpu.assembly.loop import Function
 from femgpu.case import SolidCase
-from femgpu.physics.solid.nodes import Watch
 from femgpu.solvers.base import Failure
 from femgpu.solvers.marching import LOG_STEPS, Marcher, swapped
 from femgpu.solvers.part import Part
@@ -48,12 +47,13 @@ class SolidSolver(Marcher):
         self.case, self.cfl = case, case.run.cfl or _CFL
         self.units = part.of_whole(partial(Units.of, case))
         self.conditions = Conditions(case, part, self.units)
-        self._watched = results.monitors_of(case, part, self.conditions, self.units)
+        probes = Probes(case, part, {"displacement": (part.mesh.dimension,)})
+        self._watched = results.monitors_of(case, part, self.conditions, self.units, probes.columns)
         plane = self.conditions.plane
         self.plane_axes = [] if plane is None else np.flatnonzero(plane[:-1]).tolist()
         names = [*monitors, *(each.name for each in self._watched)]
         names += [f"rigid_plane.reaction.{AXES[axis]}" for axis in self.plane_axes]
-        super().__init__(case, part, Probes(case, part, {"displacement": (part.mesh.dimension,)}), names)
+        super().__init__(case, part, probes, names)
         self.body = Body(case, part, self.units)
         self._results: tuple[int, dict[str, Array]] = (-1, {})
 
@@ -130,28 +130,18 @@ class SolidSolver(Marcher):
         domain, sets, place = self.domain, self.sets, self.sets["place"][0]
         update, conclude, plan = self.functions()
         data = self.clock | self.settings() | self.conditions.data() | {"inertia": self.inertia}
-        data |= {name: pair[0] for name, pair in sets.items()} | {
-            f"{name}_next": pair[1] for name, pair in sets.items()
-        }
-        data["reaction"] = sets["reaction"][1]
+        for name, (now, following) in sets.items():
+            data |= {name: now, f"{name}_next": following}
+        data |= {"reaction": sets["reaction"][1], "length": self.units.length}
         finish = Finish(update, self.reductions(), None if self._watched else conclude)
-        look = self.body.launches(
-            "forces", place, finish, data, before=self.conditions.pressure_loops(place, data)
-        )
+        pressures = self.conditions.pressure_loops(place, data)
+        look = self.body.launches("forces", place, finish, data, before=pressures)
         if self._watched:
-            weights = np.zeros((len(self.conditions.members), len(self._watched)))
-            for column, monitor in zip(weights.T, self._watched, strict=True):
-                column[monitor.rows] = monitor.weights
-            watch = Watch([monitor.source for monitor in self._watched]).boundary_monitors
-            extra = {"weights": domain.field(weights, self.conditions.subset)}
-            look += domain.map(
-                Finish(watch, {"watched": "sum"}, conclude), data | extra, self.conditions.subset
-            )
-        samples = self.probes.launches(
-            _sample, data | {"length": self.units.length}, self.scalars["step"], LOG_STEPS
-        )
-        pairs = [tuple(pair) for pair in sets.values()] + [x.plastic for x in self.body.groups if x.plastic]
-        return domain.control(plan, data) + look, swapped(samples + look, *pairs), pairs  # type: ignore[return-value]
+            look += results.watching(domain, self.conditions.subset, self._watched, conclude, data)
+        samples = self.probes.launches(_sample, data, self.scalars["step"], LOG_STEPS)
+        pairs: list[tuple[Any, Any]] = [(first, second) for first, second in sets.values()]
+        pairs += [group.plastic for group in self.body.groups if group.plastic]
+        return domain.control(plan, data) + look, swapped(samples + look, *pairs), pairs
 
     def load(self, state: dict[str, Array] | None) -> None:
         if state:
@@ -184,14 +174,9 @@ class SolidSolver(Marcher):
         return np.multiply(self._good("place").read()[:, 1], self.units.length, dtype=float)
 
     def stored(self) -> dict[str, Array]:
-        nodal = {
-            name: np.multiply(self._good(name).read(), unit, dtype=float)
-            for name, unit in self.carried().items()
-        }
-        state = {
-            name: self.part.in_file_order(x)
-            for name, x in (nodal | {"displacement": self._displacement()}).items()
-        }
+        state = {"displacement": self.part.in_file_order(self._displacement())}
+        for name, unit in self.carried().items():
+            state[name] = np.multiply(self.part.collect(self._good(name)), unit, dtype=float)
         return state | self.body.history(1 - self.turn if self.status == "diverged" else self.turn)
 
     def state(self) -> dict[str, Array]:
