@@ -24,6 +24,12 @@ def test_patch_of_distorted_cells(cell, dimension):
     assert boundary(solver, "xmin", "reaction")[0] == pytest.approx(-0.01)
 
 
+@pytest.mark.parametrize(("cell", "dimension"), KINDS.items())
+def test_pressure_pushes_on_every_type_of_face(cell, dimension):
+    solver, _ = solved(box(cell), ELASTIC, rollers(dimension) | {"xmax": {"pressure": 0.01}}, STEADY)
+    assert_allclose(solver.fields()["stress"][:, 0], -0.01, atol=1e-11)
+
+
 def test_each_region_has_its_own_material_and_pressure():
     mesh = generate((4, 2), cell="mixed")
     left = {

@@ -57,7 +57,7 @@ class Body:
             for kind, rows in cells.items()
         ]
         counts = part.sum([part.owns(part.mesh.cells[kind][rows, 0]).sum() for _, kind, rows in found])
-        order = [n for n in np.argsort(counts, kind="stable") if counts[n]]
+        order: list[int] = [n for n in np.argsort(counts, kind="stable") if counts[n]]
         self.groups = [self._group(*found[n], n == order[-1]) for n in order]
 
     def _group(self, material: SolidMaterial, kind: str, rows: Array, last: bool) -> Group:
