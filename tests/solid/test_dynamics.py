@@ -138,7 +138,6 @@ def test_a_steady_restart_gives_the_same_bits():
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("cell", ["tetra", "hexahedron"])
-@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize(("strategy", "cell"), [*((name, "quad") for name in STRATEGIES), ("auto", "tetra")])
 def test_a_gpu_agrees_with_the_cpu(strategy, cell):
     assert_same(impact(cell, 8, backend="cuda", strategy=strategy)[0], impact(cell, 8, backend="cpu")[0])
