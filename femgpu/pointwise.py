@@ -37,7 +37,7 @@ def _elementwise(plain: Callable[..., Any]) -> Callable[[Callable[..., Any]], Ca
     return decorate
 
 
-@_elementwise(lambda condition, yes, no: np.where(condition, yes, no)[()])
+@_elementwise(lambda *operands: np.asarray(np.where(*operands))[()])
 def where(condition: Any, yes: Any, no: Any) -> Any:
     """`yes` where the condition holds, else `no`. Both are computed; the unused one may be NaN."""
     if not isinstance(condition, Value):

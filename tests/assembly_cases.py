@@ -131,4 +131,19 @@ def prelude(backend, strategy, size):
     return data["out"].read().tobytes()
 
 
-CASES = {case.__name__: case for case in (edges, cells_with_a_halo, history_and_boundary, prelude)}
+def wide(backend, strategy, size):
+    """More numbers a node, in and out, than the simulator's shared memory holds at once, and integers."""
+    rng, domain = np.random.default_rng(5), Domain(size, backend, strategy)
+    nodes = random_entities(rng, size, 2 * size, 3)
+    given = {"u": rng.normal(size=(size, 30)), "mark": rng.integers(0, 3, size)}
+
+    def turn(u, mark):
+        return np.roll(u, 1, axis=0) * mark[:, None]
+
+    data = {name: domain.field(values) for name, values in given.items()} | {"total": domain.zeros((30,))}
+    domain.run(domain.assemble(Loop(domain.entities(nodes), turn, data)))
+    check(data["total"].read(), serial(turn, nodes, size, given, {})["total"], backend)
+    return data["total"].read().tobytes()
+
+
+CASES = {case.__name__: case for case in (edges, cells_with_a_halo, history_and_boundary, prelude, wide)}

@@ -49,7 +49,7 @@ def passed(k: Kernel, name: str, value: Any) -> Any:
 
 def call(function: Function, given: Data, data: Data, fetch: Callable[[str, Any], Any]) -> Any:
     """Take each parameter from `given` as it is, or else from `data` through `fetch`."""
-    arguments = {}
+    arguments: dict[str, Any] = {}
     for name, parameter in inspect.signature(function).parameters.items():
         if parameter.kind == parameter.VAR_KEYWORD:
             arguments |= given

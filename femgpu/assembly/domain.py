@@ -99,7 +99,10 @@ class Domain:
         if nodes.size and not 0 <= nodes.min() <= nodes.max() < self.nodes.size:
             raise InputError(f"Entities name nodes outside 0 to {self.nodes.size - 1}.")
         return Entities(
-            np.require(nodes, np.int32, "CW"), onto or self.nodes, reversible, receivers or nodes.shape[1]
+            np.require(nodes, np.int32, ["C", "W"]),
+            onto or self.nodes,
+            reversible,
+            receivers or nodes.shape[1],
         )
 
     def scratch(self, key: object, make: Callable[..., Made], *recipe: Any) -> Made:

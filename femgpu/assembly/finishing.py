@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -53,7 +54,7 @@ def write(k: Kernel, site: Site | None, results: Data, data: Data) -> None:
             raise InputError(
                 f"{name!r} is returned, but there is no {kinds[0].__name__.lower()} of that name."
             )
-        item.store(k, site, flattened(name, results[name], item.shape))  # type: ignore[attr-defined]
+        item.store(k, site, flattened(name, results[name], item.shape))  # type: ignore[arg-type]
 
 
 class Finisher:
@@ -74,6 +75,14 @@ class Finisher:
     def _write(self, k: Kernel, site: Site, results: Data) -> None:
         write(k, site, results, self.data)
         self.written = {name: self.data[name] for name in results}
+
+    def prefetch(self, k: Kernel, span: int) -> None:
+        """Ask for what `emit` will read."""
+        wanted = (self.data.get(name) for name in inspect.signature(self.finish.function).parameters)
+        with k.spread(k.block * span, k.block * span + span) as row:
+            for item in wanted:
+                if isinstance(item, Field) and item.space is self.space:
+                    item.table.prefetch(k, row)
 
     def emit(self, k: Kernel, span: Any, blocks: int, totals: Totals) -> None:
         """Finish this block's `span` nodes."""

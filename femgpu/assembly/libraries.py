@@ -17,7 +17,7 @@ def on_host(name: str, array: Any, dtype: Any) -> Array:
     values = np.asarray(array)
     if values.dtype.kind not in "biuf":
         raise InputError(f"{name!r} must hold real numbers, not {values.dtype}.")
-    return np.require(values, dtype, "CAE")
+    return np.require(values, dtype, ["C", "A"])
 
 
 class NumPy:

@@ -62,7 +62,7 @@ class Table:
             )
             return
         rows = np.arange(1, len(values) + 1, dtype=np.int32) if rows is None else rows
-        source = np.require(values, np.float64 if self.dtype.kind == "f" else np.int32, "CW").reshape(
+        source = np.require(values, np.float64 if self.dtype.kind == "f" else np.int32, ["C", "W"]).reshape(
             -1, self.width
         )
         arguments = source, rows, sign, self.layout.columns(), self.layout.interleave

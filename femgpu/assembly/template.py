@@ -15,7 +15,6 @@ from femgpu.assembly.fields import Field, Scalar
 from femgpu.assembly.inputs import NODES, BorrowedEntityField, Form
 from femgpu.assembly.loop import Data, Function, Loop
 from femgpu.assembly.reference import plain_call
-from femgpu.assembly.symbols import with_means
 from femgpu.assembly.work import Work
 from femgpu.errors import InputError
 from femgpu.kernel.code import Launch
@@ -61,16 +60,13 @@ class Template:
         def data_of(block: str) -> dict[str, Any]:
             return {**self._scalars, **{name: x for (name, at), x in fields.items() if at in (NODES, block)}}
 
-        *earlier, last = (
-            replace(loop, function=with_means(loop.function), data=data_of(block))
-            for block, loop in loops.items()
-        )
+        *earlier, last = (replace(loop, data=data_of(block)) for block, loop in loops.items())
         finish: Any = last.finish or totals
         self.shapes = self._result_shapes([*earlier, last])
         results = {f"{RESULT} {name}": self._stand_in((name, RESULT), x) for name, x in self.shapes.items()}
         self._launches = domain.assemble(
             *(replace(loop, finish=None) for loop in earlier),
-            replace(last, data={**last.data, **results}, finish=_apart(with_means(finish))),
+            replace(last, data={**last.data, **results}, finish=_apart(finish)),
         )
 
     def _stand_in(

@@ -24,6 +24,7 @@ class Survey(NamedTuple):
     operations: int
     # For each number of a contribution, its sign at each corner if all get one value up to sign; else None.
     signs: list[tuple[int, ...] | None]
+    columns: list[tuple[Field, int]]  # of node fields, that the results depend on
 
 
 def _sign(value: Any, first: Any) -> int:
@@ -50,28 +51,50 @@ class Work:
     def survey(self) -> Survey:
         k = Kernel(self.name, self.entities.backend.target)
 
+        sources: dict[Value, tuple[Field, int]] = {}
+
         def placeholder(name: str, item: Any) -> Any:
             if not isinstance(item, Field | EntityField | Scalar):
                 return passed(k, name, item)
             shape = (self.entities.arity, *item.shape) if isinstance(item, Field) else item.shape
-            return shaped([k.number(0, k.real) for _ in range(prod(shape))], shape)
+            numbers = [k.number(0, k.real) for _ in range(prod(shape))]
+            if isinstance(item, Field):
+                sources.update({value: (item, n % prod(item.shape)) for n, value in enumerate(numbers)})
+            return shaped(numbers, shape)
 
         rows, written = self._evaluate({}, placeholder)
         results = [each for row in (*rows, *written.values()) for each in row if isinstance(each, Value)]
         signs = [tuple(_sign(value, column[0]) for value in column) for column in zip(*rows, strict=True)]
-        operations = sum(bool(value.args) for value in needed(results))
-        return Survey(operations, [each if all(each) else None for each in signs])
+        used = needed(results)
+        wanted = {source for value, source in sources.items() if value in used}
+        columns = [source for source in dict.fromkeys(sources.values()) if source in wanted]
+        return Survey(
+            sum(bool(x.args) for x in used), [each if all(each) else None for each in signs], columns
+        )
 
     def contributions(
-        self, k: Kernel, plan: Any, row: Any, nodes: Sequence[Any], own: Data | None = None
+        self,
+        k: Kernel,
+        plan: Any,
+        row: Any,
+        nodes: Sequence[Any],
+        own: Data | None = None,
+        read: Callable[[Field, Any], list[Any]] | None = None,
     ) -> list[list[Any]]:
-        """Evaluate the entity at this row of the plan, and write its fields. `own` is from a prelude."""
+        """Evaluate the entity at this row of the plan, and write its fields.
+
+        own : what a prelude gave the gathering node
+        read : gives a field's numbers for one of `nodes`, if those are not plain node numbers
+        """
 
         def fetch(name: str, item: Any) -> Any:
             if isinstance(item, EntityField) and item.entities is self.entities:
                 return shaped(item.table(plan).load(k, row), item.shape)
             if isinstance(item, Field):
-                return shaped([item.load(k, Site(node)) for node in nodes], (len(nodes), *item.shape))
+                return shaped(
+                    [read(item, node) if read else item.load(k, Site(node)) for node in nodes],
+                    (len(nodes), *item.shape),
+                )
             return (
                 shaped(item.load(k, None), item.shape) if isinstance(item, Scalar) else passed(k, name, item)
             )

@@ -58,6 +58,8 @@ def _named_faces(case: Case, mesh: Mesh, name: str) -> ByType:
                 f"Name a group of faces: {listing(mesh.boundaries) or 'the mesh has none'}."
             )
         return {}
+    if name in mesh.empty_groups:
+        raise case.error(f"boundary {name!r} is empty in the mesh. {mesh.empty_groups[name]}")
     if name in mesh.boundaries or name in mesh.node_sets:
         raise case.error(f"boundary {name!r} is empty in the mesh. Remove its table, or mend the mesh.")
     known = [*mesh.boundaries, *(() if isinstance(case, FlowCase) else mesh.node_sets)]
@@ -131,6 +133,8 @@ def boundary_nodes(case: Case, mesh: Mesh) -> dict[str, Array]:
 
 
 def _region(case: Case, mesh: Mesh, name: str) -> ByType:
+    if name not in mesh.regions and name in mesh.empty_groups:
+        raise case.error(f"material region {name!r} is empty in the mesh. {mesh.empty_groups[name]}")
     if name not in mesh.regions:
         mend = suggest(name, mesh.regions) if mesh.regions else "The mesh names none; leave out `region`."
         raise case.error(f"material region {name!r} is not in the mesh. {mend}")

@@ -39,7 +39,7 @@ class Kernel:
         self._root = self._scope = Scope()
         self._arguments: dict[Value, Buffer | float] = {}
         self._pointers: dict[Buffer, Value] = {}
-        self._shared_bytes = 0
+        self.shared_bytes = 0
         self.block = self._add(self._root, "block", (), INT)
         self.thread = self._add(self._root, "thread", (), INT)
 
@@ -67,7 +67,7 @@ class Kernel:
     def cast(self, value: Any, dtype: np.dtype) -> Value:
         if not isinstance(value, Value):
             return self.pure("constant", (), dtype, dtype.type(value).item())
-        if value.dtype == dtype:
+        if value.type == dtype:
             return value
         return value != 0 if dtype == BOOL else self.pure("cast", (value,), dtype)
 
@@ -86,8 +86,8 @@ class Kernel:
 
     def shared(self, size: int, dtype: np.dtype) -> Value:
         """A pointer to uninitialised memory of this block's own."""
-        offset, nbytes = self._shared_bytes, size * dtype.itemsize
-        self._shared_bytes += nbytes + -nbytes % _SHARED_ALIGNMENT
+        offset, nbytes = self.shared_bytes, size * dtype.itemsize
+        self.shared_bytes += nbytes + -nbytes % _SHARED_ALIGNMENT
         return self._add(self._root, "shared", (), dtype, offset // dtype.itemsize)
 
     def _address(self, pointer: Value, index: Any) -> tuple[Value, Value, Value]:
@@ -106,7 +106,7 @@ class Kernel:
         fresh : by a plain load, here and now, since this kernel may have stored there.
         once : they are not needed again, and should push nothing out of the nearest cache.
         """
-        dtype = INT if pointer.dtype.itemsize < INT.itemsize else pointer.dtype
+        dtype = INT if pointer.type.itemsize < INT.itemsize else pointer.type
         address = self._address(pointer, index)
         if fresh or pointer.op == "shared":
             loaded = self._add(self._scope, "load", address, dtype, (count, "plain"))
@@ -118,11 +118,17 @@ class Kernel:
         self._scope.body.append(Statement(op, args, detail))
 
     def store(self, pointer: Value, index: Any, values: Sequence[Any]) -> None:
-        self._do("store", (*self._address(pointer, index), *(self.cast(v, pointer.dtype) for v in values)))
+        self._do("store", (*self._address(pointer, index), *(self.cast(v, pointer.type) for v in values)))
 
     def atomic(self, how: str, pointer: Value, index: Any, value: Any) -> None:
         """Combine a real number into memory by sum, min or max."""
-        self._do("atomic", (*self._address(pointer, index), self.cast(value, pointer.dtype)), how)
+        self._do("atomic", (*self._address(pointer, index), self.cast(value, pointer.type)), how)
+
+    def combine_in_turn(self, how: str, pointer: Value, index: Any, values: Sequence[Any]) -> None:
+        """Combine adjacent numbers into shared memory, thread after thread. For a block of one warp."""
+        self._do(
+            "combine", (*self._address(pointer, index), *(self.cast(v, pointer.type) for v in values)), how
+        )
 
     def prefetch(self, pointer: Value, index: Any) -> None:
         """A hint that this address, which need not be valid, will soon be loaded."""
@@ -133,7 +139,7 @@ class Kernel:
 
     def shuffle(self, value: Value, distance: int) -> Value:
         """The value in the thread of this warp whose number differs by the bit `distance`. All must ask."""
-        return self._add(self._scope, "shuffle", (value,), value.dtype, distance)
+        return self._add(self._scope, "shuffle", (value,), value.type, distance)
 
     def variables(self, initial: Sequence[Any], dtype: np.dtype) -> Variables:
         return Variables(self, initial, dtype)
@@ -191,7 +197,7 @@ class Kernel:
 
     @cached_property
     def _extracted(self) -> tuple[Code, list[Value]]:
-        return extract(self.name, self._root.body, self.threads, self.registers, self._shared_bytes)
+        return extract(self.name, self._root.body, self.threads, self.registers, self.shared_bytes)
 
     def launch(self, blocks: int, numbers: dict[Value, float] | None = None) -> Launch:
         """End the recording. `numbers` gives other values to some of its numbers."""
@@ -210,10 +216,10 @@ class Variables:
 
     def _assign(self, op: str, values: Sequence[Any]) -> None:
         for cell, value in zip(self._cells, values, strict=True):
-            self._kernel._do(op, (cell, self._kernel.cast(value, cell.dtype)))
+            self._kernel._do(op, (cell, self._kernel.cast(value, cell.type)))
 
     def set(self, values: Sequence[Any]) -> None:
         self._assign("assign", values)
 
     def get(self) -> list[Value]:
-        return [self._kernel._add(self._kernel._scope, "read", (cell,), cell.dtype) for cell in self._cells]
+        return [self._kernel._add(self._kernel._scope, "read", (cell,), cell.type) for cell in self._cells]

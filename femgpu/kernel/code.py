@@ -104,7 +104,7 @@ def extract(
                     yield Instruction(item.op, None, args, item.detail, tuple(convert(item.body)))
 
     instructions = tuple(convert(body))
-    types = tuple(value.dtype.char for value in numbers)
+    types = tuple(value.type.char for value in numbers)
     varying = tuple(value.varying for value in numbers)
     code = Code(name, instructions, types, varying, threads, registers, shared_bytes)
     return code, [value for value in numbers if value.op in ("pointer", "number")]

@@ -47,7 +47,7 @@ def derivatives(outputs: Sequence[Any], inputs: Sequence[Value], seeds: Any) -> 
     known: dict[Value, Any] = dict(zip(inputs, seeds, strict=True))
 
     def change(value: Any) -> Any:
-        if not isinstance(value, Value) or value.dtype.kind != "f":
+        if not isinstance(value, Value) or value.type.kind != "f":
             return still
         if value not in known:
             known[value] = propagated(value)

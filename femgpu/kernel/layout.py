@@ -73,6 +73,15 @@ class Layout:
         for index in self._indices(k, pointer, row):
             k.prefetch(pointer, index)
 
+    def combine_in_turn(
+        self, k: Kernel, pointer: Value, row: Any, values: list[Any], hows: list[str]
+    ) -> None:
+        for group, (first, size) in enumerate(self.groups):
+            width = size if len(set(hows[first : first + size])) == 1 else 1
+            for column in range(first, first + size, width):
+                index = self._indices(k, pointer, row, column - first)[group]
+                k.combine_in_turn(hows[column], pointer, index, values[column : column + width])
+
     def atomic(self, k: Kernel, pointer: Value, row: Any, values: list[Any], hows: list[str]) -> None:
         for group, (first, size) in enumerate(self.groups):
             for column in range(first, first + size):
@@ -96,3 +105,6 @@ class SharedTable:
 
     def store(self, k: Kernel, row: Any, values: list[Any]) -> None:
         self._layout.store(k, self._pointer, row, values)
+
+    def combine_in_turn(self, k: Kernel, row: Any, values: list[Any], hows: list[str]) -> None:
+        self._layout.combine_in_turn(k, self._pointer, row, values, hows)

@@ -18,7 +18,8 @@ class Target:
     access_bytes: int  # the widest load or store of one thread
     tile_threads: int
     tile_nodes: int
-    tile_bytes: int  # of contributions that a tile holds at once
+    tile_rows: int  # entities that such a block stages at once
+    shared_bytes: int  # that a block may use
     fold_threads: int  # in the one block that ends a reduction
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -22,7 +23,7 @@ _LARGEST_UNROLLED_POWER = 8
 
 def common_type(operands: tuple[Any, ...], real: np.dtype) -> np.dtype:
     """The widest type among the symbolic operands. A literal never widens a real number."""
-    types = [each.dtype for each in operands if isinstance(each, Value)]
+    types = [each.type for each in operands if isinstance(each, Value)]
     widest = max(types, key=_RANK.__getitem__, default=real)
     whole = all(isinstance(each, Value | numbers.Integral | np.bool_) for each in operands)
     return widest if widest.kind == "f" or whole else real
@@ -60,7 +61,7 @@ def _operator(op: str, reflected: bool = False) -> Callable[[Value, Any], Any]:
 
 def _function(op: str) -> Callable[[Value], Value]:
     def method(self: Value) -> Value:
-        dtype = self.dtype if self.dtype.kind == "f" else self.kernel.real
+        dtype = self.type if self.type.kind == "f" else self.kernel.real
         return self.kernel.pure(op, (self.kernel.cast(self, dtype),), dtype)
 
     return method
@@ -69,13 +70,14 @@ def _function(op: str) -> Callable[[Value], Value]:
 class Value:
     """The result of one operation. It is `varying` if it may differ between the threads of a block."""
 
-    __slots__ = ("args", "detail", "dtype", "kernel", "op", "scope", "varying")
+    __slots__ = ("args", "detail", "kernel", "op", "scope", "type", "varying")
 
     def __init__(
         self, kernel: Kernel, scope: Scope, op: str, args: tuple[Value, ...], dtype: np.dtype, detail: Any
     ) -> None:
         self.kernel, self.scope, self.op, self.args = kernel, scope, op, args
-        self.dtype, self.detail = dtype, detail
+        # Not named `dtype`: NumPy's mean would take that as leave to turn the symbol into a float.
+        self.type, self.detail = dtype, detail
         self.varying: bool = op in ("thread", "variable") or (
             op != "first" and any(arg.varying for arg in args)
         )
@@ -88,7 +90,7 @@ class Value:
     __and__, __rand__ = _operator("and"), _operator("and", True)
     __or__, __ror__ = _operator("or"), _operator("or", True)
     __lt__, __le__, __gt__, __ge__ = _operator("lt"), _operator("le"), _operator("gt"), _operator("ge")
-    __eq__, __ne__ = _operator("eq"), _operator("ne")  # type: ignore[assignment]
+    __eq__, __ne__ = _operator("eq"), _operator("ne")
     __rpow__ = _operator("pow", True)
     __hash__ = object.__hash__
 
@@ -99,9 +101,9 @@ class Value:
     __abs__ = _function("abs")
 
     def __neg__(self) -> Value:
-        if self.dtype.kind != "f":
-            return self.kernel.cast(0, self.dtype) - self
-        return self.args[0] if self.op == "neg" else self.kernel.pure("neg", (self,), self.dtype)
+        if self.type.kind != "f":
+            return self.kernel.cast(0, self.type) - self
+        return self.args[0] if self.op == "neg" else self.kernel.pure("neg", (self,), self.type)
 
     def __pos__(self) -> Value:
         return self
@@ -114,7 +116,7 @@ class Value:
             if exponent == 0.5:
                 return self.sqrt()
             if exponent in range(_LARGEST_UNROLLED_POWER + 1):
-                return np.prod([self] * int(float(exponent)))
+                return math.prod([self] * int(float(exponent)))  # type: ignore[arg-type]
         return _operator("pow")(self, exponent)
 
     def conjugate(self) -> Value:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
+from functools import reduce
 from math import prod
 from typing import Any
 
@@ -63,8 +64,14 @@ class Probes:
         whole = np.empty((len(samples), len(self._file_rows), samples.shape[2]))
         for slots, share in self._part.of_each((self._slots, samples)):
             whole[:, slots] = share
+        # A matrix product would round differently for batches of different lengths.
         return [
-            place.weights @ whole[:, np.searchsorted(self._file_rows, place.nodes)]
+            reduce(
+                np.add,
+                (place.weights[:, None] * whole[:, np.searchsorted(self._file_rows, place.nodes)]).swapaxes(
+                    0, 1
+                ),
+            )
             for place in self._places.values()
         ]
 

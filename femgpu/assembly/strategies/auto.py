@@ -2,6 +2,7 @@
 
 from femgpu.assembly.entities import EntityField
 from femgpu.assembly.strategies.gather import stores_by_node
+from femgpu.assembly.strategies.tile import Tile
 from femgpu.assembly.work import Work
 
 _CHEAP_OPERATIONS = 60
@@ -12,6 +13,6 @@ def choose_strategy(work: Work) -> str:
     for item in work.loop.data.values():
         if isinstance(item, EntityField) and item.changes and item.entities is entities:
             return next(name for name, plan in entities.plans.items() if plan in item.tables)
-    if work.loop.prelude or entities.receivers == 1:
+    if work.loop.prelude or entities.receivers == 1 or not Tile.holds(work):
         return "gather"
     return "gather" if stores_by_node(entities) and work.survey.operations < _CHEAP_OPERATIONS else "tile"

@@ -1,12 +1,13 @@
 """`gather`: a thread a node, which evaluates every entity that touches it and keeps its own share."""
 
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
 from femgpu.assembly.entities import Entities
 from femgpu.assembly.finishing import Finisher, at_node
+from femgpu.assembly.loop import Data
 from femgpu.assembly.spaces import Site
 from femgpu.assembly.strategies.lists import decoded, sliced_lists
 from femgpu.assembly.strategies.plan import Plan
@@ -14,7 +15,10 @@ from femgpu.assembly.tables import Table
 from femgpu.assembly.work import Work
 from femgpu.kernel.builder import Kernel
 from femgpu.kernel.code import Launch
+from femgpu.kernel.values import INT
 from femgpu.pointwise import where
+
+_CHEAP_OPERATIONS, _NARROW = 100, 25
 
 
 def stores_by_node(entities: Entities) -> bool:
@@ -40,7 +44,7 @@ class Gather(Plan):
             self.rows = (slots >> entities.reversible) + 1
             if entities.reversible:
                 self.rows *= 1 - 2 * (slots & 1)
-            self._nodes = Table.of(self.backend, self._placed_nodes(skip=1), spare=self.target.warp)
+            self._nodes = Table.of(self.backend, self._placed_nodes(skip=1), spare=4 * self.target.warp)
         else:
             self.rows = self._in_own_order()
             self._slots, self._nodes = Table.of(self.backend, slots), Table.of(self.backend, entities.nodes)
@@ -50,25 +54,38 @@ class Gather(Plan):
         return self._evaluations
 
     def launches(self, work: Work, finisher: Finisher) -> list[Launch]:
-        return finisher.alone(partial(self._totals, work), work.name, light=False)
+        registers = 128 if work.loop.prelude and self._is_cheap(work) else None
+        return finisher.alone(partial(self._totals, work), work.name, light=False, registers=registers)
+
+    @staticmethod
+    def _is_cheap(work: Work) -> bool:
+        """Whether a thread has the registers, and the idle time, for two entities at once."""
+        survey = Work(work.loop.prelude).survey if work.loop.prelude else work.survey
+        return survey.operations < _CHEAP_OPERATIONS and len(survey.signs) <= _NARROW
 
     def _totals(self, work: Work, k: Kernel, site: Site) -> dict[str, Any]:
-        own, warp = {}, self.target.warp
+        own = {}
         if prelude := work.loop.prelude:
             earlier = Work(prelude)
             own = self._totals(earlier, k, site)
             own = at_node(prelude.finish, k, site, own, prelude.data) if callable(prelude.finish) else own
-            work.reads |= earlier.reads
         part, lane = k.leader(site.row)
-        first = self._first.load(k, part)[0] + lane
-        with k.loop(0, self._lengths.load(k, site.row)[0], hoist=True) as step:
-            share = self._share(work, k, site, first + step * warp, own)
+        first, length = self._first.load(k, part)[0] + lane, self._lengths.load(k, site.row)[0]
+        walk = self._walk_ahead if self._by_node and k.threads > self.target.warp else self._walk
+        totals = walk(work, k, site, first, length, own)
+        if prelude:
+            work.reads |= earlier.reads
+        return own | work.parts.split(totals)
+
+    def _walk(self, work: Work, k: Kernel, site: Site, first: Any, length: Any, own: Data) -> list[Any]:
+        with k.loop(0, length, hoist=True) as step:
+            share = self._share(work, k, site, first + step * self.target.warp, own)
             with k.ahead():
                 total = k.variables(work.parts.identity, k.real)
             total.set(work.parts.combined(total.get(), share))
-        return own | work.parts.split(total.get())
+        return total.get()
 
-    def _share(self, work: Work, k: Kernel, site: Site, place: Any, own: dict[str, Any]) -> list[Any]:
+    def _share(self, work: Work, k: Kernel, site: Site, place: Any, own: Data) -> list[Any]:
         if self._by_node:
             return work.contributions(k, self, place, [site.node, *self._nodes.load(k, place)], own)[0]
         entity, corner = decoded(self._slots.load(k, place)[0], self.entities.receivers)
@@ -76,3 +93,27 @@ class Gather(Plan):
         for number, other in enumerate(others, 1):
             share = list(where(corner == number, np.array(other, object), np.array(share, object)))
         return share
+
+    def _walk_ahead(self, work: Work, k: Kernel, site: Site, first: Any, length: Any, own: Data) -> list[Any]:
+        """The same sums, for a GPU thread, which would otherwise wait for memory twice an entity."""
+        warp, batch = self.target.warp, 2 if self.entities.arity > 1 and self._is_cheap(work) else 1
+        upcoming = [k.variables(self._nodes.load(k, first + n * warp), INT) for n in range(batch)]
+
+        def share(step: Any, others: list[Any]) -> list[Any]:
+            return work.contributions(k, self, first + step * warp, [site.node, *others], own)[0]
+
+        with k.loop(0, length - (batch - 1), batch, hoist=True) as step:
+            present = [each.get() for each in upcoming]
+            for n, each in enumerate(upcoming):
+                each.set(self._nodes.load(k, first + (step + batch + n) * warp))
+            shares = [share(step + n, others) for n, others in enumerate(present)]
+            for n in range(0 if own else batch):  # a prelude has brought the lists near
+                work.prefetch(k, self, first + (step + 2 * batch + n) * warp)
+                self._nodes.prefetch(k, first + (step + 3 * batch + n) * warp)
+            with k.ahead():
+                total = k.variables(work.parts.identity, k.real)
+            total.set(reduce(work.parts.combined, shares, total.get()))
+        if batch == 2:
+            with k.when(length % 2 == 1):
+                total.set(work.parts.combined(total.get(), share(length - 1, upcoming[0].get())))
+        return total.get()

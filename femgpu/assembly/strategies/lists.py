@@ -35,14 +35,7 @@ def decoded(slot: Any, receivers: int) -> tuple[Any, Any]:
 
 @compiled
 def _interleave(
-    begin: int,
-    end: int,
-    start: Array,
-    entries: Array,
-    origins: Array,
-    shape: Array,
-    first: Array,
-    slots: Array,
+    begin: int, end: int, start: Array, entries: Array, shape: Array, first: Array, slots: Array
 ) -> None:
     receivers, bits, warp, empty, batch = shape[0], shape[1], shape[2], shape[3], slots.shape[1]
     for part in range(begin, end):
@@ -53,18 +46,14 @@ def _interleave(
                 for column in range(batch):
                     slot = empty
                     if place < stop:
-                        entity = np.uint32(entries[place]) // np.uint32(receivers)
-                        slot = (np.int64(entity) - origins[part]) << bits | entries[place] - np.int64(
-                            entity
-                        ) * receivers
+                        entity = np.int64(np.uint32(entries[place]) // np.uint32(receivers))
+                        slot = (entity << bits) + entries[place] - entity * receivers
                         place += 1
                     slots[row, column] = slot
 
 
-def sliced_lists(
-    owners: Array, count: int, warp: int, empty: int, batch: int = 1, origins: Array | None = None
-) -> Lists:
-    """`owners` (entities, receivers) names the list of each corner. A slice counts from its origin."""
+def sliced_lists(owners: Array, count: int, warp: int, empty: int, batch: int = 1) -> Lists:
+    """`owners` (entities, receivers) names the list of each corner; `empty` is the slot that pads."""
     start, entries = incidence(owners, count)
     lengths = np.diff(start)
     longest = np.pad(lengths, (0, -count % warp)).reshape(-1, warp).max(axis=1, initial=0)
@@ -74,7 +63,6 @@ def sliced_lists(
             f"The nodes' lists need {first[-1]:,} rows, and the limit is {_MOST_ROWS:,}. Use more ranks."
         )
     slots = np.empty((first[-1], batch), np.int32)
-    origins = np.zeros(len(longest), np.int64) if origins is None else origins.astype(np.int64)
     shape = np.array([owners.shape[1], corner_bits(owners.shape[1]), warp, empty])
-    in_parallel(_interleave, len(longest), start, entries, origins, shape, first, slots, grain=512)
+    in_parallel(_interleave, len(longest), start, entries, shape, first, slots, grain=512)
     return Lists(slots, first, lengths)

@@ -1,92 +1,78 @@
-"""`tile`: a block takes a patch of nodes, stashes its entities' contributions in shared memory, and sums.
+"""`tile`: a block takes a patch of nodes and every entity that touches it, and sums in its own memory.
 
-An entity that touches several tiles is computed by each, so no block waits for another. Node data come
-through the cache. A tile with more entities than its memory holds takes them a chunk at a time.
+An entity that touches several tiles is computed by each, so no block waits for another.
 """
-
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from femgpu.assembly.entities import Entities
 from femgpu.assembly.finishing import Finisher
-from femgpu.assembly.strategies.lists import corner_bits
 from femgpu.assembly.strategies.plan import Plan
-from femgpu.assembly.strategies.stash import Stash, numbers_kept
-from femgpu.assembly.strategies.tiling import chunks, tiling
+from femgpu.assembly.strategies.staging import ChunkLoop, Staging
+from femgpu.assembly.strategies.tiling import tiling
 from femgpu.assembly.tables import Table
 from femgpu.assembly.work import Work
+from femgpu.errors import InputError
 from femgpu.kernel.builder import Kernel
 from femgpu.kernel.code import Launch
-from femgpu.kernel.layout import ROW_PADDING, SharedTable
-from femgpu.kernel.values import INT
+from femgpu.kernel.layout import SharedTable
 
-_SLOT_TYPE = np.uint16
+_REGISTER_STEPS = (64, 80, 128, 255)  # four, three, two or one block of 256 threads a multiprocessor
 
 
-class _ChunkTables(NamedTuple):
-    first: Table
-    bounds: Table
-    first_slots: Table
-    slots: Table
+def _registers(work: Work, words: int) -> int:
+    """Room for an entity's inputs and some arithmetic on them. More blocks at once hide more waiting."""
+    inputs = len(work.survey.columns) * work.entities.arity
+    need = max(32 + words * (inputs + max(work.survey.operations - 400, 0) // 8), 48 + 16 * words)
+    return next((step for step in _REGISTER_STEPS if need <= step), _REGISTER_STEPS[-1])
 
 
 class Tile(Plan):
     def __init__(self, entities: Entities) -> None:
         super().__init__(entities)
-        self._shape = entities.space.count, self.target.tile_nodes, self.target.warp
-        self._tiling = tiling(entities.targets, *self._shape, entities.reversible)
-        self.rows = self._tiling.rows
-        self._nodes = Table.of(self.backend, self._placed_nodes(), spare=2 * self.target.tile_threads)
-        self._chunks: dict[int, _ChunkTables] = {}
+        nodes, warp = self.target.tile_nodes, self.target.warp
+        tiles = tiling(entities.targets, entities.space.count, nodes, warp, entities.reversible)
+        self.rows, self._tiles, self._staging = tiles.rows, len(tiles.sizes), None
+        if self.target.tile_threads > warp:
+            self._staging = Staging(entities, tiles, self._placed_nodes())
+            self.rows = self._staging.rows
+        else:
+            self._bounds = Table.of(self.backend, np.column_stack([tiles.first, tiles.first + tiles.sizes]))
+            self._nodes = Table.of(self.backend, self._placed_nodes())
+            self._owners = Table.of(self.backend, np.where(tiles.owners < 0, nodes, tiles.owners), np.uint16)
 
-    def _capacity(self, work: Work) -> int:
-        """Entities in a chunk: what fits, in whole rounds of the block's threads if possible."""
-        fits = self.target.tile_bytes // (max(numbers_kept(work), 1) * self.backend.real.itemsize)
-        fits = min(fits, int(np.iinfo(_SLOT_TYPE).max) >> corner_bits(self.entities.receivers))
-        unit = self.target.tile_threads if fits >= self.target.tile_threads else self.target.warp
-        return max(fits // unit, 1) * unit
-
-    def _chunk_tables(self, capacity: int) -> _ChunkTables:
-        if capacity not in self._chunks:
-            found = chunks(self._tiling, self.entities.targets, *self._shape, capacity)
-            tables = [Table.of(self.backend, each) for each in (found.first, found.bounds, found.lists.first)]
-            self._chunks[capacity] = _ChunkTables(
-                *tables, slots=Table.of(self.backend, found.lists.slots, _SLOT_TYPE)
-            )
-        return self._chunks[capacity]
+    @staticmethod
+    def holds(work: Work) -> bool:
+        """Whether a tile's totals leave enough of its memory for the rest."""
+        target = work.entities.backend.target
+        return 4 * target.tile_nodes * work.parts.width * target.real.itemsize <= 3 * target.shared_bytes
 
     def launches(self, work: Work, finisher: Finisher) -> list[Launch]:
-        capacity, parts, nodes = self._capacity(work), work.parts, self.target.tile_nodes
-        tables, stride, tiles = self._chunk_tables(capacity), capacity + ROW_PADDING, len(self._tiling.sizes)
-        with finisher.domain.kernel(work.name, self.target.tile_threads, self._registers(work)) as k:
-            stash = Stash(work, lambda runs, width: SharedTable(k, runs * stride, width, k.real))
-            stash.store_spare(k, capacity)
-            # A node's row is only ever touched by one thread, so it needs no barrier.
-            totals = SharedTable(k, nodes, parts.width, k.real)
-            with k.spread(0, nodes, loose=True) as node:
-                totals.store(k, node, parts.identity)
-            with k.loop(tables.first.load(k, k.block)[0], tables.first.load(k, k.block + 1)[0]) as chunk:
-                self._compute(k, work, stash, stride, *tables.bounds.load(k, chunk))
-                k.barrier()
-                with k.spread(0, nodes, loose=True) as node:
-                    lists = tables.first_slots, tables.slots, chunk * nodes + node
-                    totals.store(k, node, stash.summed(k, stride, *lists, totals.load(k, node)))
-                k.barrier()
-            finisher.emit(
-                k, nodes, tiles, lambda k, site: parts.split(totals.load(k, site.row - k.block * nodes))
+        parts, nodes = work.parts, self.target.tile_nodes
+        if not self.holds(work):
+            raise InputError(
+                f"{work.name} gives {parts.width} numbers a node, which is too many for the strategy tile "
+                "on this device. Use auto or gather."
             )
-        return finisher.launches(k, tiles)
+        registers = _registers(work, self.backend.real.itemsize // 4)
+        with finisher.domain.kernel(work.name, self.target.tile_threads, registers) as k:
+            rows = nodes if self._staging else nodes + 1  # the last takes what goes to other tiles' nodes
+            totals, first = SharedTable(k, rows, parts.width, k.real), k.block * nodes
+            with k.spread(0, rows) as node:
+                totals.store(k, node, parts.identity)
+            if self._staging:
+                ChunkLoop(k, self._staging, work, self, totals).emit(lambda: finisher.prefetch(k, nodes))
+            else:
+                self._add_in_turn(k, work, totals)
+            finisher.emit(
+                k, nodes, self._tiles, lambda k, site: parts.split(totals.load(k, site.row - first))
+            )
+        return finisher.launches(k, self._tiles)
 
-    def _registers(self, work: Work) -> int:
-        words = work.survey.operations * self.backend.real.itemsize // 4
-        return 64 if words < 300 else 80 if words < 800 else 128 if words < 1600 else 255
-
-    def _compute(self, k: Kernel, work: Work, stash: Stash, stride: int, first: Any, stop: Any) -> None:
-        # A GPU thread asks for its next entity's nodes before it works on the present one.
-        ahead = k.variables(self._nodes.load(k, first + k.thread), INT) if k.threads > k.target.warp else None
+    def _add_in_turn(self, k: Kernel, work: Work, totals: SharedTable) -> None:
+        """One warp has nobody to race with: its lanes compute together, and add one after another."""
+        first, stop = self._bounds.load(k, k.block)
         with k.spread(first, stop, loose=True) as row:
-            nodes = ahead.get() if ahead else self._nodes.load(k, row)
-            if ahead:
-                ahead.set(self._nodes.load(k, row + k.threads))
-            stash.store(k, stride, row - first, work.contributions(k, self, row, nodes))
+            contributions = work.contributions(k, self, row, self._nodes.load(k, row))
+            for owner, contribution in zip(self._owners.load(k, row), contributions, strict=True):
+                totals.combine_in_turn(k, owner, contribution, work.parts.hows)

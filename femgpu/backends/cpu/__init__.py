@@ -34,7 +34,8 @@ class CpuBackend(HostMemory):
             access_bytes=32,
             tile_threads=LANES,
             tile_nodes=512,
-            tile_bytes=320 * 1024,
+            tile_rows=LANES,
+            shared_bytes=512 * 1024,
             fold_threads=LANES,
         )
 

@@ -81,9 +81,13 @@ class Lanes:
         rows = [self.builder.load(self.several(address, count), align=align) for address in addresses]
         return self._transpose([self._join(rows[first::count]) for first in range(count)])
 
-    def store_rows(self, addresses: list[Any], vectors: list[Any], align: int) -> None:
+    def store_rows(self, addresses: list[Any], vectors: list[Any], align: int, combine: Any = None) -> None:
+        """Lane after lane. `combine(old, new)` gives what to store, if that is not just the new row."""
         count, blocks = len(vectors), self._transpose(vectors)
         for lane, address in enumerate(addresses):
             block, first = blocks[lane % count], lane - lane % count
             row = self.shuffle(block, block, list(range(first, first + count)))
-            self.builder.store(row, self.several(address, count), align=align)
+            place = self.several(address, count)
+            self.builder.store(
+                combine(self.builder.load(place, align=align), row) if combine else row, place, align=align
+            )

@@ -47,7 +47,7 @@ class Lowering(Arithmetic):
             if each.op in ("pointer", "number"):
                 continue
             args: list[Any] = [self.values.get(arg) for arg in each.args]
-            if each.op in ("load", "store", "atomic", "prefetch"):
+            if each.op in ("load", "store", "atomic", "combine", "prefetch"):
                 pointer, index, offset, *rest = args
                 args = [self.builder.gep(pointer, [offset]), index, *rest]
             if special := getattr(self, f"_on_{each.op}", None):
@@ -130,6 +130,16 @@ class Lowering(Arithmetic):
     def _on_atomic(self, each: Instruction, pointer: Any, index: Any, value: Any) -> None:
         for address, lane in zip(self._guarded(pointer, index), self.scalars(value), strict=True):
             self.builder.atomic_rmw(_ATOMICS[each.detail], address, lane, "monotonic")
+
+    def _on_combine(self, each: Instruction, pointer: Any, index: Any, *values: Any) -> None:
+        dtype, op = self.types[each.args[0]], "add" if each.detail == "sum" else each.detail
+        vectors = [self.vector(value) for value in values]
+        self.store_rows(
+            self._guarded(pointer, index),
+            vectors,
+            dtype.itemsize,
+            lambda *pair: self._apply(op, list(pair), dtype, dtype),
+        )
 
     def _on_barrier(self, each: Instruction) -> None:
         """Lanes run in lockstep."""

@@ -34,13 +34,13 @@ class CudaBackend(Backend):
 
     def __init__(self, precision: str = "double", ordinal: int = 0) -> None:
         super().__init__(precision)
-        self.target = gpu_target(self.real)
         call("cuInit", 0)
         self.ordinal = ordinal % call("cuDeviceGetCount")
         self.device = call("cuDeviceGet", self.ordinal)
         call("cuCtxSetCurrent", call("cuDevicePrimaryCtxRetain", self.device))
         major, minor = (attribute(self.device, f"COMPUTE_CAPABILITY_{part}") for part in ("MAJOR", "MINOR"))
         self.capability = major, minor
+        self.target = gpu_target(self.real, attribute(self.device, "MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"))
         # A blocking stream keeps its order with the default one, where other libraries work.
         self._stream = Owned(call("cuStreamCreate", 0), "cuStreamDestroy")
         self.stream = self._stream.handle

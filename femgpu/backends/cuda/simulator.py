@@ -74,9 +74,15 @@ class SimulatedBackend(HostMemory):
 
     def __init__(self, precision: str = "double") -> None:
         super().__init__(precision)
-        sizes = dict.fromkeys(("threads", "tile_threads", "fold_threads"), _THREADS)
+        sizes: dict[str, Any] = dict.fromkeys(("threads", "tile_threads", "fold_threads"), _THREADS)
         self.target = replace(
-            gpu_target(self.real), warp=_WARP, span=32, tile_nodes=32, tile_bytes=2048, **sizes
+            gpu_target(self.real),
+            warp=_WARP,
+            span=32,
+            tile_nodes=32,
+            tile_rows=32,
+            shared_bytes=12 * 1024,
+            **sizes,
         )
 
     def record(self, launches: Sequence[Launch]) -> Program:
