@@ -17,6 +17,8 @@ _EXPORTS = {
     "starter_case": "case.starter",
     "diagnose": "running.diagnosis",
     "run": "running.driver",
+    "sweep": "running.sweeping",
+    "Polar": "output.polar",
     "Interrupted": "running.signals",
     "Result": "output.result",
     "read_result": "output.result",

@@ -22,7 +22,7 @@ def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__
 def main() -> None:
     from femgpu.cli.app import app
 
-    if sys.argv[1:2] == ["run"] and launched().rank:
+    if sys.argv[1:2] in (["run"], ["sweep"]) and launched().rank:
         sys.stdout = sys.stderr = io.StringIO()  # the first rank speaks for all
     # Importing Numba makes a great many lasting objects, which frequent collections would only walk over.
     gc.set_threshold(100_000)

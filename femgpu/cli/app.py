@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import femgpu
-from femgpu.cli import bench, doctor, init, mesh, plot, run
+from femgpu.cli import bench, doctor, init, mesh, plot, run, sweep
 
 app = typer.Typer(
     help=femgpu.__doc__,
@@ -16,6 +16,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(run.run)
+app.command()(sweep.sweep)
 app.command()(init.init)
 app.add_typer(mesh.app, name="mesh")
 app.add_typer(bench.app, name="bench")

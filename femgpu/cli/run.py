@@ -4,10 +4,10 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
 import femgpu
-from femgpu.cli import PROCESS_START
+from femgpu.cli import PROCESS_START, options
 
 if TYPE_CHECKING:
     from femgpu.output.result import Result
@@ -28,19 +28,17 @@ def _print_results(result: "Result") -> None:
 
 
 def run(
-    case: Annotated[Path, Argument(help="The case file, in TOML.")],
-    strategy: Annotated[str, Option(help="auto, color, atomic, gather, gather-stored or tile.")] = "auto",
-    backend: Annotated[str, Option(help="auto, cuda or cpu.")] = "auto",
-    precision: Annotated[str, Option(help="double or single.")] = "double",
-    threads: Annotated[int | None, Option(help="CPU threads; by default, one a core.")] = None,
-    mesh: Annotated[Path | None, Option(help="A mesh to use in place of the case's own.")] = None,
-    overrides: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a key, as in flow.mach=0.5.")
-    ] = None,
+    case: options.Case,
+    strategy: options.Strategy = "auto",
+    backend: options.Backend = "auto",
+    precision: options.Precision = "double",
+    threads: options.Threads = None,
+    mesh: options.Mesh = None,
+    overrides: options.Overrides = None,
     output: Annotated[Path | None, Option(help="The output folder; by default, CASE.out.")] = None,
     restart: Annotated[bool, Option("--restart", help="Go on from the checkpoint in that folder.")] = False,
-    overwrite: Annotated[bool, Option("--overwrite", help="Delete earlier results, not keep them.")] = False,
-    quiet: Annotated[bool, Option("--quiet", "-q", help="Print only warnings and errors.")] = False,
+    overwrite: options.Overwrite = False,
+    quiet: options.Quiet = False,
 ) -> None:
     """Run a case."""
     try:

@@ -74,7 +74,7 @@ def _field(picture: FieldPicture) -> Drawing:
 def _panel(axes: Axes, panel: Panel) -> None:
     lines = []
     for x, y in panel.curves.values():
-        style = "." if panel.dotted else "o" if len(x) == 1 else "-"
+        style = "." if panel.dotted else "o-" if panel.marked or len(x) == 1 else "-"
         lines += axes.plot(x, y, style, linewidth=1.3, markersize=4)
     if panel.logarithmic:
         axes.set_yscale("log")

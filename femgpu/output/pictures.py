@@ -24,6 +24,7 @@ class Panel:
     logarithmic: bool = False
     upside_down: bool = False
     dotted: bool = False
+    marked: bool = False  # lines, with a dot at each point
 
 
 @dataclass(frozen=True)

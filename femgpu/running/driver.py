@@ -25,7 +25,7 @@ from femgpu.running.recording import Recorder
 from femgpu.running.resuming import find_checkpoint
 from femgpu.running.signals import Interrupted, Signals
 from femgpu.running.summary import summarise
-from femgpu.running.team import joined
+from femgpu.running.team import Team, joined
 from femgpu.solvers.base import Solver
 
 PathLike = str | os.PathLike[str]
@@ -83,6 +83,33 @@ def march(case: Case, solver: Solver, pacer: Pacer, recorder: Recorder, display:
             display.show(gauge)
 
 
+def conclude(
+    case: Case,
+    mesh: Mesh,
+    team: Team,
+    device: Backend,
+    solver: Solver,
+    recorder: Recorder,
+    last: Orders,
+    painter: Painter,
+) -> Result:
+    """Write what a run leaves when it has stopped."""
+    with timing.phase("write"):
+        # The state just before a blow-up is a poor place to go on from, so the last checkpoint stays.
+        if solver.status != "diverged":
+            recorder.save_checkpoint()
+        fields = solver.fields()
+        summary = summarise(case, mesh, device, solver, fields, last.interruption) | team.describe()
+        return recorder.finish(summary, fields, painter)
+
+
+def check_options(threads: int | None, restart: bool, overwrite: bool) -> None:
+    if threads is not None and threads < 1:
+        raise InputError(f"threads is {threads}; give 1 or more.")
+    if restart and overwrite:
+        raise InputError("--restart keeps the earlier results and --overwrite deletes them; give only one.")
+
+
 def _ended(result: Result, signals: Signals, label: str | None) -> Result:
     """Only the rank that has a `label` for the case warns."""
     if signals.received:
@@ -127,12 +154,7 @@ def run(
         team = stack.enter_context(joined(backend, precision, strategy))
         signals = stack.enter_context(Signals())
         team.agree_on(case, overrides, output, None if isinstance(mesh, Mesh) else mesh)
-        if threads is not None and threads < 1:
-            raise InputError(f"threads is {threads}; give 1 or more.")
-        if restart and overwrite:
-            raise InputError(
-                "--restart keeps the earlier results and --overwrite deletes them; give only one."
-            )
+        check_options(threads, restart, overwrite)
         stack.enter_context(host_threads.limited(threads or team.threads))
         if not team.leads:
             result = team.follow(signals)
@@ -162,13 +184,6 @@ def run(
             elif archive := recorder.begin(overwrite=overwrite):
                 display.say(f"The earlier results are now in {archive}")
         last = march(case, solver, Pacer(case, solver, clock, signals), recorder, display)
-
-        with timing.phase("write"):
-            # The state just before a blow-up is a poor place to go on from, so the last checkpoint stays.
-            if solver.status != "diverged":
-                recorder.save_checkpoint()
-            fields = solver.fields()
-            summary = summarise(case, mesh, device, solver, fields, last.interruption) | team.describe()
-            result = recorder.finish(summary, fields, painter)
+        result = conclude(case, mesh, team, device, solver, recorder, last, painter)
         team.dismiss(result)
     return _ended(result, signals, case.label())

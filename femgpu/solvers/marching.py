@@ -91,8 +91,7 @@ class Marcher(ABC):
     def start(self, state: dict[str, Array] | None = None) -> None:
         domain, run = self.domain, self.run
         with timing.phase("prepare"):
-            kept = {name: float(state[name]) for name in _KEPT} if state else {}
-            self.scalars = domain.scalars(**CLOCK | kept | self.extra_scalars())
+            self.scalars = domain.scalars(**CLOCK | self.extra_scalars())
             self._history = Log(domain.backend, self.scalars["step"], LOG_STEPS, (4 + self._monitors,))
             last = run.max_steps or (self.steady_steps if run.steady else inf)
             completes = bool(run.steps and run.steps <= last)
@@ -105,14 +104,17 @@ class Marcher(ABC):
             odd = swapped(even, *pairs)
             self._single = domain.record(even), domain.record(odd)
             self._many = domain.record((even + odd) * (_STEPS_A_PROGRAM // 2))
-            self.steps, self.time, self._worst = (
-                int(kept.get("step", 0)),
-                kept.get("time", 0.0),
-                kept.get("worst", 0.0),
-            )
-            self.load(state)
-            domain.run(swapped(look, *pairs) if self.turn else look)
-            self._read(self.steps)
+            self._looks = look, swapped(look, *pairs)
+            self.resume(state)
+
+    def resume(self, state: dict[str, Array] | None) -> None:
+        """Set the clock and the fields to this state, or to the initial one, and look at it."""
+        kept = {name: float(state[name]) if state else 0.0 for name in _KEPT}
+        self.scalars.write(**CLOCK | kept)
+        self.steps, self.time, self._worst = int(kept["step"]), kept["time"], kept["worst"]
+        self.load(state)
+        self.domain.run(self._looks[self.turn])
+        self._read(self.steps)
 
     def _launch(self, count: int) -> None:
         if self.turn:

@@ -12,9 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from femgpu.physics.flow.gas import parts
+from femgpu.kernel.derivatives import derivatives
+from femgpu.physics.flow.gas import conserved, parts
 from femgpu.physics.flow.jacobians import primitive_change
 from femgpu.physics.flow.scheme import Scheme, Terms
+from femgpu.physics.flow.walls import permitted
 from femgpu.pointwise import Real, Vector, maximum, reciprocal, where
 
 LARGEST_CHANGE = 0.3  # of a node's density or pressure in a step, so that both stay positive
@@ -54,9 +56,21 @@ class Correction:
         sums = {"dots": corrections @ correction, "square": correction @ correction, "drift": drift @ drift}
         return sums | {"corrections": correction}
 
-    def move(self, before: Vector, corrected: Vector, moved: Vector, go: Real, per_node: Real) -> Terms:
+    def move(
+        self,
+        before: Vector,
+        corrected: Vector,
+        moved: Vector,
+        go: Real,
+        per_node: Real,
+        blocked: Any = None,
+        held: Any = None,
+    ) -> Terms:
         """Add the weighted sums of the corrections and of the earlier moves; or, with no `go`, nothing."""
-        own, change = self.scheme.primitive(before), corrected + moved
+        own, gamma = self.scheme.primitive(before), self.scheme.gamma
+        # The sums are of single-precision numbers, whose rounding would let the gas leak through walls.
+        (change,) = derivatives(conserved(own, gamma), own, (corrected + moved)[:, None]).T
+        change = primitive_change(own, gamma) @ permitted(change, blocked, held)
         relative = maximum(abs(change[0]) * reciprocal(own[0]), abs(change[-1]) * reciprocal(own[-1]))
         change = change * (LARGEST_CHANGE * reciprocal(maximum(relative, LARGEST_CHANGE)))
         change = where(go > 0, change, 0.0)

@@ -54,8 +54,11 @@ def across(normal: Vector, x: Vector) -> Vector:
 
 
 class ViscousScheme(Scheme):
-    def gradient(self, moment: Vector, volume: Real, blocked: Any = None, **bounds: Vector) -> Terms:
-        terms = super().gradient(moment, volume, blocked, **bounds)
+    def gradient(  # type: ignore[override]
+        self, moment: Vector, volume: Real, skew: Vector, blocked: Any = None, **bounds: Vector
+    ) -> Terms:
+        """`skew` makes it exact for linear fields. Without, stresses would be wrong however fine the mesh."""
+        terms = super().gradient(moment @ skew, volume, blocked, **bounds)
         if "slope" not in terms or self.order == 2:
             return terms
         return {"full_slope": terms["slope"]}

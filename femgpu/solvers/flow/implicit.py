@@ -3,7 +3,7 @@
 Every field stays on the device. Between the parts of a step the host reads a few sums, and decides.
 """
 
-from math import sqrt
+from math import isclose, sqrt
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from femgpu.solvers.flow.results import COEFFICIENTS
 from femgpu.solvers.flow.solver import FlowSolver
 from femgpu.solvers.flow.step import Step, step_scalars
 
-_SAME_CASE = 0.5  # a checkpoint's residual is within this share of what its state now gives
+_SAME_CASE = 1e-6  # a checkpoint's residual is within this share of what its state now gives
 
 
 class ImplicitFlow(FlowSolver):
@@ -44,17 +44,18 @@ class ImplicitFlow(FlowSolver):
     def load(self, state: dict[str, Array] | None) -> None:
         self._w.write(self.unpacked(state)[1])
 
-    def start(self, state: dict[str, Array] | None = None) -> None:
-        self._settled = self._rounded = False
-        super().start(state)
-        self._ramp = Ramp(sqrt(self.readings["squares"]))
-        if not state or "ramp_cfl" not in state:
-            return
-        earlier = Ramp.of(state)
-        if abs(earlier.residual - self._ramp.residual) <= _SAME_CASE * earlier.residual:
-            self._ramp = earlier
-            for name, stack in self._step.history.items() if len(earlier.gram) else ():
+    def resume(self, state: dict[str, Array] | None) -> None:
+        self._verdict = ""
+        super().resume(state)
+        residual = sqrt(self.readings["squares"])
+        self._ramp = Ramp.of(state) if state and Ramp.is_in(state) else Ramp(residual)
+        if not isclose(self._ramp.residual, residual, rel_tol=_SAME_CASE):
+            self._ramp = self._ramp.for_another_case(residual)
+        elif state:
+            for name, stack in self._step.history.items() if len(self._ramp.gram) else ():
                 stack.write(self.part.from_file_order(state[name]))
+            self._judge_stall()
+            self._read(self.steps)
 
     def _attempt(self) -> bool:
         """Move to a new state, and say whether it is fit to keep."""
@@ -82,18 +83,28 @@ class ImplicitFlow(FlowSolver):
                 self.scalars.write(stable=-1)
                 break
         super()._launch(1)
-        self._rounded = self._ramp.stalled >= PATIENCE and self._ramp.residual <= self._noise
-        self._settled = self._rounded or self._ramp.settled(self._worst)
-        if self._settled and self.scalars.read()["halt"] in (Halt.RUNNING, Halt.NOT_CONVERGED):
+        self._judge_stall()
+
+    def _judge_stall(self) -> None:
+        """End a run whose residual will fall no further, if its answer stands."""
+        ramp = self._ramp
+        if ramp.stalled < PATIENCE or self.scalars.read()["halt"] not in (Halt.RUNNING, Halt.NOT_CONVERGED):
+            return
+        if ramp.residual <= self._noise:
+            self._verdict = "only rounding error is left"
+        elif ramp.settled(self._worst):
+            watched = "forces" if self.walls else "mean density, speed and pressure"
+            self._verdict = (
+                f"the {watched} settled to {SETTLED:g} over {PATIENCE} steps, "
+                f"while the residual stalled after falling by {ramp.residual / self._worst:.2g}"
+            )
+        if self._verdict:
             self.scalars.write(halt=Halt.CONVERGED)
 
     def why(self, halt: Halt, fall: float | None) -> str:
-        if halt != Halt.CONVERGED or self._rounded or not self._settled:
-            return super().why(halt, fall)
-        return (
-            f"the {'forces' if self.walls else 'mean density, speed and pressure'} settled to {SETTLED:g} "
-            f"over {PATIENCE} steps, while the residual stalled after a fall of {fall:.1g}"
-        )
+        if fall is None and self.steps:
+            fall = sqrt(self.readings["squares"]) / (self._worst or 1)
+        return self._verdict or super().why(halt, fall)
 
     def stored(self) -> dict[str, Array]:
         w = self.part.collect(self._w)

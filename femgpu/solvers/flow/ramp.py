@@ -48,10 +48,18 @@ class Ramp:
     def state(self) -> dict[str, Array]:
         return {f"ramp_{name}": np.asarray(value) for name, value in asdict(self).items()}
 
+    @staticmethod
+    def is_in(state: dict[str, Array]) -> bool:
+        return "ramp_cfl" in state
+
     @classmethod
     def of(cls, state: dict[str, Array]) -> Self:
         arrays: list[Any] = [state[f"ramp_{each.name}"] for each in fields(cls)]
         return cls(*(array if array.ndim else array.item() for array in arrays))
+
+    def for_another_case(self, residual: float) -> "Ramp":
+        """A flow that starts from a solution near its own needs no gentle beginning."""
+        return Ramp(residual, self.cfl, sweeps=self.sweeps)
 
     @property
     def hopeless(self) -> bool:
@@ -105,8 +113,8 @@ class Ramp:
         self.level, self.recent = level, np.empty(0)
 
     def settled(self, worst: float) -> bool:
-        """Whether the residual has stalled well below its `worst`, and what is watched stands still."""
-        if self.stalled < PATIENCE or self.residual > _LEAST_FALL * worst or self.cfl < _SAFE_CFL:
+        """Whether a stalled residual is well below its `worst`, and what is watched stands still."""
+        if self.residual > _LEAST_FALL * worst or self.cfl < _SAFE_CFL:
             return False
         sizes = abs(self.watched[-1])
         return bool(

@@ -99,6 +99,18 @@ class FlowSolver(Marcher):
         if self._no_slip:
             write("shear_levers", [self._no_slip.shear_maps(wall) for wall in self.walls])
 
+    def aim(self, case: FlowCase, state: dict[str, Array] | None, anew: bool) -> None:
+        """Go on with a case that differs in its Mach number or angle alone, with the same plans and kernels.
+
+        anew : the state is only a first guess. Steps count from zero, but the residual's fall is still
+            measured from the worst so far, so that a good guess does not tighten the tolerance.
+        """
+        self.case, self.flow = case, case.flow
+        self._initial = initial_state(case, self.part.mesh.points)
+        self.residual.aim(case.flow)
+        self.set_levers()
+        self.resume(state | {"step": np.array(0)} if state and anew else state)
+
     def survey(self, w: Field, conclude: Function | None = None) -> list[Launch]:
         """The residual of this state, and what `Survey` makes of it."""
         reduce = {"stable": "min", "squares": "sum"} | ({"monitors": "sum"} if self.walls else {})
