@@ -77,7 +77,9 @@ def _describe(value: Any, seen: set[int]) -> object:
 def compiled(function: Function) -> Function:
     """Compile on first use. The result releases the GIL, so `threads.in_parallel` can spread it."""
     dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
-    dispatcher._cache = DiskCache(function.__name__, lambda: (function.__module__, _describe(function, set())))
+    dispatcher._cache = DiskCache(
+        function.__name__, lambda: (function.__module__, _describe(function, set()))
+    )
     compile_now = dispatcher.compile
 
     def compile_timed(signature: object) -> object:

@@ -87,7 +87,6 @@ class Finisher:
     def emit(self, k: Kernel, span: Any, blocks: int, totals: Totals) -> None:
         """Finish this block's `span` nodes."""
         first, running = k.block * span, None
-        self._span = span if isinstance(span, int) else 0
         with k.spread(first, minimum(first + span, k.number(self.space.count))) as row:
             site = Site(self.space.node_of(k, row), self.space, row)
             given = totals(k, site)
@@ -108,10 +107,10 @@ class Finisher:
             with k.when(k.thread == 0):
                 self._partials[1].store(k, k.block, values)
 
-    def launches(self, k: Kernel, blocks: int) -> list[Launch]:
+    def launches(self, k: Kernel, blocks: int, span: int) -> list[Launch]:
         """The kernel that `emit` went into, and the end of its reductions."""
         launch = k.launch(blocks)
-        launch.span = self._span
+        launch.span = span
         launch.writes = [item for item in self.written.values() if isinstance(item, Field)]
         if self._partials:
             return [launch, *self.domain.conclusion(*self._partials, self.finish.conclude, self.data)]
@@ -131,7 +130,7 @@ class Finisher:
         blocks = -(-self.space.count // span)
         with self.domain.kernel(name or self.name, registers=registers) as k:
             self.emit(k, k.number(span) if light else span, blocks, totals)
-        return self.launches(k, blocks)
+        return self.launches(k, blocks, span)
 
 
 class Spiller(Finisher):

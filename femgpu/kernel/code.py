@@ -66,7 +66,7 @@ class Launch:
     # Node fields read at other nodes than the one being finished, and node fields written.
     gathers: list[Any] = field(default_factory=list)
     writes: list[Any] = field(default_factory=list)
-    span: int = 0  # the nodes that each block finishes, where that is fixed
+    span: int = 0  # the nodes that each block finishes, if it finishes any
     first: int = 0  # the number of the first block on a CPU; a GPU's kernel has to add it by itself
 
 

@@ -11,6 +11,7 @@ from femgpu.kernel.target import Target
 from femgpu.kernel.values import LONG, Value
 
 ROW_PADDING = 32
+_CACHE_LINE = 64
 _MOST_NUMBERS_AN_ACCESS = 4
 
 
@@ -70,7 +71,11 @@ class Layout:
             k.store(pointer, index, values[first : first + size])
 
     def prefetch(self, k: Kernel, pointer: Value, row: Any) -> None:
-        for index in self._indices(k, pointer, row):
+        indices = self._indices(k, pointer, row)
+        if self.interleave == 1:
+            columns = {*range(0, self.width, _CACHE_LINE // pointer.type.itemsize), self.width - 1}
+            indices = [indices[0] + column for column in sorted(columns)] if indices else []
+        for index in indices:
             k.prefetch(pointer, index)
 
     def combine_in_turn(

@@ -1,8 +1,7 @@
 """Fields at chosen points, at every step. The device logs the nodes around them; the host interpolates."""
 
 from collections.abc import Mapping
-from functools import partial
-from functools import reduce
+from functools import partial, reduce
 from math import prod
 from typing import Any
 

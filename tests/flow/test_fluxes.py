@@ -9,7 +9,7 @@ GAMMA, SHARP = 1.4, Damping(0.0, False)
 
 
 def exact_flux(q, normal):
-    density, velocity, pressure = gas.parts(gas.primitive(q, GAMMA))
+    _, velocity, pressure = gas.parts(gas.primitive(q, GAMMA))
     return q * (velocity @ normal) + pressure * np.array([0, *normal, velocity @ normal])
 
 

@@ -18,6 +18,8 @@ from femgpu.kernel.code import Launch
 from femgpu.kernel.layout import SharedTable
 
 _REGISTER_STEPS = (64, 80, 128, 255)  # four, three, two or one block of 256 threads a multiprocessor
+_ROUNDS_AHEAD, _NARROW = 2, 8
+_SMALLEST, _FEWEST = 256, 40
 
 
 def _registers(work: Work, words: int) -> int:
@@ -31,6 +33,10 @@ class Tile(Plan):
     def __init__(self, entities: Entities) -> None:
         super().__init__(entities)
         nodes, warp = self.target.tile_nodes, self.target.warp
+        # Large tiles repeat less work, but a small mesh must still have enough of them for many cores.
+        while nodes > _SMALLEST and entities.space.count < _FEWEST * nodes:
+            nodes //= 2
+        self._span = nodes
         tiles = tiling(entities.targets, entities.space.count, nodes, warp, entities.reversible)
         self.rows, self._tiles, self._staging = tiles.rows, len(tiles.sizes), None
         if self.target.tile_threads > warp:
@@ -38,7 +44,7 @@ class Tile(Plan):
             self.rows = self._staging.rows
         else:
             self._bounds = Table.of(self.backend, np.column_stack([tiles.first, tiles.first + tiles.sizes]))
-            self._nodes = Table.of(self.backend, self._placed_nodes())
+            self._nodes = Table.of(self.backend, self._placed_nodes(), spare=(_ROUNDS_AHEAD + 1) * warp)
             self._owners = Table.of(self.backend, np.where(tiles.owners < 0, nodes, tiles.owners), np.uint16)
 
     @staticmethod
@@ -48,7 +54,7 @@ class Tile(Plan):
         return 4 * target.tile_nodes * work.parts.width * target.real.itemsize <= 3 * target.shared_bytes
 
     def launches(self, work: Work, finisher: Finisher) -> list[Launch]:
-        parts, nodes = work.parts, self.target.tile_nodes
+        parts, largest = work.parts, self.target.tile_nodes
         if not self.holds(work):
             raise InputError(
                 f"{work.name} gives {parts.width} numbers a node, which is too many for the strategy tile "
@@ -56,23 +62,29 @@ class Tile(Plan):
             )
         registers = _registers(work, self.backend.real.itemsize // 4)
         with finisher.domain.kernel(work.name, self.target.tile_threads, registers) as k:
-            rows = nodes if self._staging else nodes + 1  # the last takes what goes to other tiles' nodes
-            totals, first = SharedTable(k, rows, parts.width, k.real), k.block * nodes
-            with k.spread(0, rows) as node:
+            # On a CPU, one more row takes what goes to the nodes of other tiles.
+            nodes, spare = (largest, 0) if self._staging else (k.number(self._span), 1)
+            totals, first = SharedTable(k, largest + spare, parts.width, k.real), k.block * nodes
+            with k.spread(0, nodes + spare) as node:
                 totals.store(k, node, parts.identity)
             if self._staging:
-                ChunkLoop(k, self._staging, work, self, totals).emit(lambda: finisher.prefetch(k, nodes))
+                ChunkLoop(k, self._staging, work, self, totals).emit(lambda: finisher.prefetch(k, largest))
             else:
                 self._add_in_turn(k, work, totals)
             finisher.emit(
                 k, nodes, self._tiles, lambda k, site: parts.split(totals.load(k, site.row - first))
             )
-        return finisher.launches(k, self._tiles)
+        return finisher.launches(k, self._tiles, self._span)
 
     def _add_in_turn(self, k: Kernel, work: Work, totals: SharedTable) -> None:
         """One warp has nobody to race with: its lanes compute together, and add one after another."""
         first, stop = self._bounds.load(k, k.block)
+        # A round over wide rows is too long for the processor to reach the next one's loads by itself.
+        distant = dict(work.survey.columns) if len(work.survey.columns) > _NARROW else {}
         with k.spread(first, stop, loose=True) as row:
+            for node in self._nodes.load(k, row + _ROUNDS_AHEAD * k.threads)[self.entities.reversible :]:
+                for field in distant:
+                    field.table.prefetch(k, node)
             contributions = work.contributions(k, self, row, self._nodes.load(k, row))
             for owner, contribution in zip(self._owners.load(k, row), contributions, strict=True):
                 totals.combine_in_turn(k, owner, contribution, work.parts.hows)

@@ -33,9 +33,9 @@ class CpuBackend(HostMemory):
             interleave=1,
             access_bytes=32,
             tile_threads=LANES,
-            tile_nodes=512,
+            tile_nodes=2048,
             tile_rows=LANES,
-            shared_bytes=512 * 1024,
+            shared_bytes=2048 * 1024,
             fold_threads=LANES,
         )
 

@@ -145,7 +145,9 @@ class Lowering(Arithmetic):
         """Lanes run in lockstep."""
 
     def _on_prefetch(self, each: Instruction, pointer: Any, index: Any) -> None:
-        """The processor follows streams by itself."""
+        for address in self._addresses(pointer, index):
+            place = self.builder.bitcast(address, ir.IntType(8).as_pointer())
+            self.call("llvm.prefetch.p0", ir.VoidType(), [place, I32(0), I32(3), I32(1)])
 
     def _on_variable(self, each: Instruction) -> Any:
         return cgutils.alloca_once(self.builder, ir.VectorType(self._type(each), LANES))
