@@ -9,7 +9,7 @@ from femgpu.arrays import Array
 from femgpu.case import HeatBoundary, HeatCase, boundary_faces, boundary_nodes
 from femgpu.errors import InputWarning
 from femgpu.mesh import ByType
-from femgpu.physics.curves import LoadCurve
+from femgpu.solvers.curves import LoadCurve
 from femgpu.solvers.heat.integrals import face_integrals
 from femgpu.solvers.part import Part
 

@@ -8,9 +8,9 @@ from femgpu.arrays import Array
 from femgpu.assembly.loop import Function
 from femgpu.case import SolidCase
 from femgpu.case.expressions import evaluate
-from femgpu.physics.curves import LoadCurve
 from femgpu.physics.solid.dynamics import ENERGIES, SUMS, Memory, Timekeeper, advance
 from femgpu.solvers.base import Failure
+from femgpu.solvers.curves import LoadCurve
 from femgpu.solvers.part import Part
 from femgpu.solvers.solid.faults import worst_cell
 from femgpu.solvers.solid.stepping import SolidSolver
