@@ -11,10 +11,11 @@ import pytest
 from assembly_cases import CASES
 from flow_cases import FAR, started
 
+from femgpu import threads
 from femgpu.assembly import STRATEGIES
 from femgpu.backends.cpu import CpuBackend
 from femgpu.backends.cuda import gpu_target
-from femgpu.backends.cuda.compiler import cubin, ptx
+from femgpu.backends.cuda.compiler import cubin, fill_cache, ptx
 from femgpu.mesh import generate
 
 pytestmark = pytest.mark.skipif(not find_spec("numba_cuda"), reason="needs the cuda12 or cuda13 extra")
@@ -69,6 +70,16 @@ def test_kernels_compile(strategy):
         CASES["edges"](backend, strategy, 50)
     assert all(cubin(code, HOPPER).startswith(b"\x7fELF") for code in backend.codes.values())
     assert backend.codes
+
+
+def test_other_processes_fill_the_cache(tmp_path, monkeypatch):
+    backend = Recorder("double")
+    started(generate((3, 3)), {"mach": 0.5, "order": 1}, FAR, {"steps": 1}, backend=backend)
+    monkeypatch.setenv("FEMGPU_CACHE", str(tmp_path))
+    with threads.limited(2):
+        fill_cache(backend.codes.values(), HOPPER)
+    monkeypatch.setattr("femgpu.backends.cuda.compiler.ptx", None)
+    assert all(cubin(code, HOPPER).startswith(b"\x7fELF") for code in backend.codes.values())
 
 
 def test_single_precision_flow_holds_no_double_arithmetic():

@@ -1,7 +1,11 @@
 """Compiles kernels with numba-cuda, which a warm cache never imports. No GPU is needed."""
 
 import math
-from collections.abc import Callable
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Callable, Iterable
 from functools import cache as memoized
 from importlib import metadata
 from pathlib import Path
@@ -9,11 +13,12 @@ from typing import Any
 
 import numpy as np
 
-from femgpu import cache
+from femgpu import cache, threads
 from femgpu.backends.cuda.source import python_source
 from femgpu.kernel.code import Code
 
 _REGISTERS_A_MULTIPROCESSOR = 65536
+_VALUES_WORTH_A_PROCESS = 400
 
 
 def python_function(code: Code, instructions: dict[str, Any]) -> Callable[..., None]:
@@ -48,9 +53,13 @@ def _toolchain() -> object:
     )
 
 
+def _entry(code: Code, capability: tuple[int, int]) -> Path:
+    return cache.entry(code.name, code.digest, capability, _toolchain())
+
+
 def cubin(code: Code, capability: tuple[int, int]) -> bytes:
     """Machine code rather than PTX, which a driver older than the toolkit would refuse."""
-    entry = cache.entry(code.name, code.digest, capability, _toolchain())
+    entry = _entry(code, capability)
     if (binary := cache.load(entry)) is None:
         from cuda.core import Linker, LinkerOptions, ObjectCode
 
@@ -59,3 +68,31 @@ def cubin(code: Code, capability: tuple[int, int]) -> bytes:
         binary = bytes(Linker(assembly, options=options).link("cubin").code)
         cache.save(entry, binary)
     return binary
+
+
+def fill_cache(codes: Iterable[Code], capability: tuple[int, int]) -> None:
+    """Compile several kernels at once, in other processes, since Numba compiles one at a time.
+
+    Whatever they fail to store, `cubin` compiles later, where its errors are seen.
+    """
+    missing = [code for code in codes if not _entry(code, capability).exists()]
+    missing.sort(key=lambda code: -len(code.types))
+    worthwhile = sum(len(code.types) for code in missing) // _VALUES_WORTH_A_PROCESS
+    if (count := min(threads.count(), len(missing), worthwhile)) < 2:
+        return
+
+    def compile_share(first: int) -> None:
+        subprocess.run(
+            [sys.executable, "-P", "-m", __name__],
+            input=pickle.dumps((missing[first::count], capability)),
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            capture_output=True,
+        )
+
+    list(threads.pool(count).map(compile_share, range(count)))
+
+
+if __name__ == "__main__":
+    share, wanted = pickle.load(sys.stdin.buffer)
+    for each in share:
+        cubin(each, wanted)

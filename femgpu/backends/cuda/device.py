@@ -11,7 +11,7 @@ from femgpu.arrays import Array
 from femgpu.backends.arguments import packed
 from femgpu.backends.base import Backend, Program
 from femgpu.backends.cuda import gpu_target
-from femgpu.backends.cuda.compiler import cubin
+from femgpu.backends.cuda.compiler import cubin, fill_cache
 from femgpu.backends.cuda.driver import Owned, api, attribute, call
 from femgpu.backends.cuda.timers import EventTimer, show_phases_to_profilers
 from femgpu.kernel.code import Code, Launch
@@ -122,8 +122,11 @@ class CudaBackend(Backend):
             call("cuLaunchKernel", self.function(code), *shape, self.stream, pointers.ctypes.data, 0)
 
     def record(self, launches: Sequence[Launch]) -> Program:
-        for launch in launches:
-            self.function(launch.code)
+        codes = {launch.code.digest: launch.code for launch in launches}.values()
+        with timing.phase("compile"):
+            fill_cache((x for x in codes if (self.ordinal, x.digest) not in _functions), self.capability)
+        for code in codes:
+            self.function(code)
         call("cuStreamBeginCapture", self.stream, api.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED)
         try:
             for launch in launches:
