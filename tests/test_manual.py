@@ -17,7 +17,7 @@ import femgpu
 from femgpu.case.values import Table
 
 ROOT = Path(__file__).parents[1]
-PAGES = ["bench", "case", "heat", "kernels", "output", "python", "running", "tutorial"]
+PAGES = ["bench", "case", "heat", "kernels", "output", "python", "running", "steady", "tutorial"]
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 SLURM_STAND_INS = 'sbatch() { bash "$@"; }; srun() { "$@"; }; export -f srun\n'
 

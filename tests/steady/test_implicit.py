@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
-from flow_cases import FAR, UNIT_GAS, assert_same_flow, started
+from flow_cases import FAR, UNIT_GAS, WALLS, assert_same_flow, started
 from steady_cases import AIRFOIL, airfoil, converged, shipped
 
 from femgpu import threads
 from femgpu.mesh import generate
+from femgpu.solvers.flow.ramp import Ramp
+from femgpu.topology import median_dual
 
 
 @pytest.mark.parametrize("mach", [0.3, 0.5, 0.7, 0.8, 0.95, 1.2, 2])
@@ -62,10 +64,27 @@ def test_steps_that_are_too_long_are_taken_back():
     assert converged(hard).fields()["pressure"].max() == pytest.approx(32.65 * 101325, rel=0.1)
 
 
+def test_a_run_with_no_good_step_diverges_and_keeps_its_last_state(monkeypatch):
+    solver = airfoil()
+    solver.advance(3)
+    before = solver.fields()["pressure"]
+    monkeypatch.setattr(Ramp, "allows", lambda *_: False)
+    solver.advance(3)
+    assert (solver.status, solver.steps) == ("diverged", 3)
+    assert "mesh" in solver.failure().mend
+    np.testing.assert_array_equal(solver.fields()["pressure"], before)
+
+
 def test_a_uniform_flow_is_steady_from_the_start():
     boundary = {"ymin": {"type": "slip-wall"}, **FAR}
     solver = started(generate((6, 6), irregular=True), {"mach": 0.5, **UNIT_GAS}, boundary, {"steady": True})
     assert (solver.status, solver.steps) == ("converged", 0)
+
+
+def test_a_closed_vessel_keeps_its_mass():
+    mesh, flow = generate((8, 8), cell="quad"), {"initial": {"density": "1 + x", "pressure": "1 + y"}}
+    solver = converged(started(mesh, flow, WALLS, {"steady": True}))
+    assert solver.fields()["density"] @ median_dual(mesh).volumes == pytest.approx(1.5, rel=1e-5)
 
 
 def test_single_precision_gives_the_same_forces():

@@ -46,7 +46,9 @@ class Correction:
             "solution": 0,
         }
 
-    def compare(self, before: Vector, solution: Vector, halfway: Vector, corrections: Vector) -> Terms:
+    def compare(
+        self, before: Vector, solution: Vector, halfway: Vector, corrections: Vector, volume: Real
+    ) -> Terms:
         """Keep the correction of the primitive state, and sum its products with the earlier ones.
 
         `drift` tells how much the second half of the sweeps has changed it.
@@ -54,7 +56,7 @@ class Correction:
         change = primitive_change(self.scheme.primitive(before), self.scheme.gamma)
         correction, drift = change @ solution, change @ (solution - halfway)
         sums = {"dots": corrections @ correction, "square": correction @ correction, "drift": drift @ drift}
-        return sums | {"corrections": correction}
+        return sums | {"mass": before[0] * volume, "corrections": correction}
 
     def move(
         self,
@@ -62,15 +64,20 @@ class Correction:
         corrected: Vector,
         moved: Vector,
         go: Real,
+        refill: Real,
         per_node: Real,
         blocked: Any = None,
         held: Any = None,
     ) -> Terms:
-        """Add the weighted sums of the corrections and of the earlier moves; or, with no `go`, nothing."""
+        """Add the weighted sums of the corrections and of the earlier moves; or, with no `go`, nothing.
+
+        `refill` adds that share to the gas, at the same velocity and temperature.
+        """
         own, gamma = self.scheme.primitive(before), self.scheme.gamma
         # The sums are of single-precision numbers, whose rounding would let the gas leak through walls.
         (change,) = derivatives(conserved(own, gamma), own, (corrected + moved)[:, None]).T
         change = primitive_change(own, gamma) @ permitted(change, blocked, held)
+        change[[0, -1]] += own[[0, -1]] * refill
         relative = maximum(abs(change[0]) * reciprocal(own[0]), abs(change[-1]) * reciprocal(own[-1]))
         change = change * (LARGEST_CHANGE * reciprocal(maximum(relative, LARGEST_CHANGE)))
         change = where(go > 0, change, 0.0)

@@ -38,6 +38,9 @@ class ImplicitFlow(FlowSolver):
         """The steps that it returns only end a step."""
         data, self._w = self.discretise(courant=1.0), self.new_state()
         survey, clock = self.survey(self._w), self.domain.control(tick, self.clock)
+        if not self.residual.openings:
+            masses = self.residual.data["volume"].read() * self._initial[:, 0] / self.scales.density
+            self._mass = float(self.part.sum(masses[: self.part.owned].sum()))
         self._step = Step(self.residual, self._w, survey, data)
         return survey + clock, self.sampling(self._w) + clock, []
 
@@ -66,12 +69,15 @@ class ImplicitFlow(FlowSolver):
         ramp.gram = anderson.bordered(ramp.gram, sums["dots"], float(sums["square"]))
         if not (np.isfinite(ramp.gram).all() and sums["square"] > 0):
             return False
-        self._step.move(*anderson.weights(ramp.gram))
+        # Steps in pseudo-time do not conserve mass, and in a closed vessel nothing else would restore it.
+        refill = 0.0 if self.residual.openings else self._mass / float(sums["mass"]) - 1
+        self._step.move(*anderson.weights(ramp.gram), refill)
         sums = self.scalars.read()
         if not (sums["stable"] > 0 and ramp.allows(residual := sqrt(sums["squares"]))):
             return False
         drift = sqrt(sums["drift"] / sums["square"])
-        ramp.accept(residual, float(sums["asked"]), drift, sums["monitors" if self.walls else "means"])
+        watched = np.array([sums[name] for name in ("means", "monitors") if name in sums])
+        ramp.accept(residual, float(sums["asked"]), drift, watched)
         return True
 
     def _launch(self, count: int) -> None:
@@ -86,13 +92,16 @@ class ImplicitFlow(FlowSolver):
         self._judge_stall()
 
     def _judge_stall(self) -> None:
-        """End a run whose residual will fall no further, if its answer stands."""
+        """End a run whose residual will fall no further, if its answer stands.
+
+        A closed vessel never settles: refilling it can hold still a flow that has no steady state.
+        """
         ramp = self._ramp
         if ramp.stalled < PATIENCE or self.scalars.read()["halt"] not in (Halt.RUNNING, Halt.NOT_CONVERGED):
             return
         if ramp.residual <= self._noise:
             self._verdict = "only rounding error is left"
-        elif ramp.settled(self._worst):
+        elif self.residual.openings and ramp.settled(self._worst):
             watched = "forces" if self.walls else "mean density, speed and pressure"
             self._verdict = (
                 f"the {watched} settled to {SETTLED:g} over {PATIENCE} steps, "

@@ -24,7 +24,8 @@ _DIVERGING_DRIFT = 0.8
 
 PATIENCE = 40  # steps in which the residual does not halve make a stall
 SETTLED = 1e-3  # the most that a settled number varies over those steps, relative to itself
-_NEGLIGIBLE = 0.1  # a smaller number is measured against this share of the largest
+_NEGLIGIBLE = 0.1  # a smaller number is measured against this share of the largest in its group
+_TREND, _STILL = 0.25, 1e-6  # of its range or size, between halves of those steps; a steady rise is 0.5
 _LEAST_FALL = 1e-2  # of the residual, before anything counts as settled
 _FALLING, _BRISK = 0.8, 0.2  # the residual's level over that of the steps before
 _COOLING, _WARM_CFL, _COOL_CFL = 0.25, 1000.0, 5.0
@@ -40,7 +41,7 @@ class Ramp:
     sweeps: int = 8
     to_halve: float = inf  # the residual at which a stall would begin
     stalled: int = 0  # steps since then
-    watched: Array = field(default_factory=lambda: np.empty(0))  # (steps, numbers) in those steps
+    watched: Array = field(default_factory=lambda: np.empty(0))  # (steps, groups, numbers)
     recent: Array = field(default_factory=lambda: np.empty(0))  # residuals since the last review
     level: float = inf  # the median of those before
     gram: Array = field(default_factory=lambda: np.empty((0, 0)))  # see `anderson`
@@ -95,7 +96,7 @@ class Ramp:
         self.sweeps = min(max(2 * round(self.sweeps * factor / 2), _FEWEST_SWEEPS), _MOST_SWEEPS)
 
     def _watch(self, watched: Array) -> None:
-        self.watched = np.vstack([self.watched.reshape(-1, len(watched))[1 - PATIENCE :], watched])
+        self.watched = np.concatenate([self.watched.reshape(-1, *watched.shape)[1 - PATIENCE :], [watched]])
         self.stalled += 1
         if self.residual <= 0.5 * self.to_halve:
             self.to_halve, self.stalled = self.residual, 0
@@ -116,7 +117,9 @@ class Ramp:
         """Whether a stalled residual is well below its `worst`, and what is watched stands still."""
         if self.residual > _LEAST_FALL * worst or self.cfl < _SAFE_CFL:
             return False
-        sizes = abs(self.watched[-1])
-        return bool(
-            (np.ptp(self.watched, axis=0) <= SETTLED * np.maximum(sizes, _NEGLIGIBLE * sizes.max())).all()
-        )
+        sizes, ranges = abs(self.watched[-1]), np.ptp(self.watched, axis=0)
+        sizes = np.maximum(sizes, _NEGLIGIBLE * sizes.max(axis=1, keepdims=True))
+        # Short steps can make a flow that is still on its way look still, but not make it turn back.
+        earlier, later = (half.mean(axis=0) for half in np.split(self.watched, 2))
+        aimless = abs(later - earlier) <= np.maximum(_TREND * ranges, _STILL * sizes)
+        return bool((aimless & (ranges <= SETTLED * sizes)).all())

@@ -15,12 +15,12 @@ from femgpu.physics.flow.jacobians import Linearised
 from femgpu.solvers.flow.anderson import DEPTH
 from femgpu.solvers.flow.residual import Residual
 
-_PRODUCTS = ("dots", "square", "drift")
+_SUMS = ("dots", "square", "drift", "mass")
 
 
 def step_scalars() -> dict[str, Any]:
     """What `Correction` sums over the nodes."""
-    return {"dots": np.zeros(DEPTH), "square": 0, "drift": 0, "asked": 0, "means": np.zeros(3)}
+    return dict.fromkeys((*_SUMS, "asked"), 0) | {"dots": np.zeros(DEPTH), "means": np.zeros(3)}
 
 
 def _linear_system(residual: Residual, data: dict[str, Any]) -> tuple[list[Launch], list[Launch]]:
@@ -45,7 +45,9 @@ class Step:
 
     def __init__(self, residual: Residual, w: Field, survey: list[Launch], data: dict[str, Any]) -> None:
         domain, width, zeros = residual.domain, residual.scheme.variables, np.zeros(DEPTH)
-        self._orders = domain.scalars(per_cfl=0, go=0, slot=0, used=0, of_corrections=zeros, of_moves=zeros)
+        self._orders = domain.scalars(
+            per_cfl=0, go=0, refill=0, slot=0, used=0, of_corrections=zeros, of_moves=zeros
+        )
         slot, used = self._orders["slot"], self._orders["used"]
         corrections, moves = (Stack(domain.nodes, DEPTH, width, slot, count) for count in (used, slot))
         self.history = {"corrections": corrections, "moves": moves}
@@ -62,7 +64,7 @@ class Step:
             "moved": moves.combination(self._orders["of_moves"]),
         }
         correction, (matrix, sweep) = Correction(residual.scheme), _linear_system(residual, data)
-        compare = Finish(correction.compare, dict.fromkeys(_PRODUCTS, "sum"))
+        compare = Finish(correction.compare, dict.fromkeys(_SUMS, "sum"))
         move = Finish(correction.move, {"asked": "max", "means": "sum"})
         self._begin = domain.record(domain.map(correction.begin, data) + matrix)
         self._sweep, self._note_halfway = domain.record(sweep), domain.record(domain.map(note_halfway, data))
@@ -78,8 +80,8 @@ class Step:
         self._sweep(sweeps // 2)
         self._compare(1)
 
-    def move(self, of_corrections: Array, of_moves: Array) -> None:
-        self._orders.write(go=1, of_corrections=of_corrections, of_moves=of_moves)
+    def move(self, of_corrections: Array, of_moves: Array, refill: float) -> None:
+        self._orders.write(go=1, refill=refill, of_corrections=of_corrections, of_moves=of_moves)
         self._move(1)
 
     def undo(self) -> None:
