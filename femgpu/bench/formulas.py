@@ -91,7 +91,7 @@ class Formula:
                 else:
                     operation = _OPERATIONS.get(value.op) or getattr(np, value.op)
                     found = operation(*(known[arg] for arg in value.args))
-                known[value] = np.asarray(found, value.dtype)
+                known[value] = np.asarray(found, value.type)
                 for arg in value.args:
                     if self._last_use[arg] is value:
                         known.pop(arg, None)
