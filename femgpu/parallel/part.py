@@ -14,7 +14,6 @@ from femgpu.parallel.messages import Halo
 from femgpu.parallel.ranks import Ranks
 from femgpu.solvers.part import Item, Part
 from femgpu.topology import renumber
-from femgpu.topology.edges import sorted_edges
 from femgpu.topology.partition import Cutter, Piece, partition
 
 
@@ -35,8 +34,7 @@ class SharedPart(Part):
         self.mesh, self.owned = piece.mesh, piece.owned
         self.node_count = int(self.sum(self.owned))
         self.halo = Halo(ranks, piece, backend)
-        self._whole_numbers = piece.mesh.whole_numbers
-        self.domain = SharedDomain(self.halo, self._whole_numbers, strategy)
+        self.domain = SharedDomain(self.halo, piece.mesh.whole_numbers, strategy)
 
     def _cutting(self, ordering: str, tile: int) -> Callable[[int], tuple[Piece, Array]]:
         mesh, nodes, cells = renumber(self._whole, ordering)
@@ -50,9 +48,6 @@ class SharedPart(Part):
             return piece, rows[None]
 
         return cut
-
-    def edge_order(self, edges: Array) -> Array | slice:
-        return sorted_edges(self._whole_numbers[edges])[0]
 
     def of_each(self, item: Item) -> list[Item]:
         return self._ranks.of_each(item)

@@ -160,6 +160,7 @@ def sweep(
     with ExitStack() as stack:
         team = stack.enter_context(joined(backend, precision, strategy))
         signals = stack.enter_context(Signals())
+        team.agree_on(case, overrides, output, None if isinstance(mesh, Mesh) else mesh)
         check_options(threads, restart, overwrite)
         stack.enter_context(host_threads.limited(threads or team.threads))
         if not team.leads:

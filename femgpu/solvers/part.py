@@ -13,6 +13,7 @@ that keeps to these rules needs to know no more:
 - Any group, cell type or face type may have no rows on a rank, and keeps its key. Build its subset, entities
   and loops all the same: empty ones are allowed. Give NumPy's `min` and `max` an `initial`, and avoid
   `reshape(n, -1)`. A halo node may be missing from a boundary that it lies on.
+- A sum on the host keeps its bits if it runs over cells, faces, or edges in `topology.edges.whole_order`.
 - Just raise an InputError, even where one rank alone can see the fault. It ends all ranks.
 - Arrays in the file's order exist on the reading rank alone, and have no rows on the others. That holds for
   the nodal and per-cell arrays of a state too, while its few plain numbers reach every rank.
@@ -54,10 +55,6 @@ class Part:
         mine = self._rows[None][: self.owned]
         nodes = np.flatnonzero(np.isin(mine, file_rows))
         return nodes, np.searchsorted(file_rows, mine[nodes])
-
-    def edge_order(self, edges: Array) -> Array | slice:
-        """The rows that put sorted edges in one process's order, so that sums over them keep their bits."""
-        return slice(None)
 
     # Every rank must call each method from here on, and all get the same answer unless it says otherwise.
 

@@ -98,6 +98,11 @@ def sorted_edges(edges: Array) -> tuple[Array, Array]:
     return rows, (first > second)[rows]
 
 
+def whole_order(mesh: Mesh, edges: Array) -> Array | slice:
+    """The rows that put a piece's edges in the whole mesh's order, so that sums over them keep their bits."""
+    return slice(None) if mesh.whole_numbers is None else sorted_edges(mesh.whole_numbers[edges])[0]
+
+
 def first_edges(edges: Array, node_count: int) -> Array:
     """(node_count + 1,): where the sorted edges that start at each node begin."""
     return np.searchsorted(edges[:, 0], np.arange(node_count + 1, dtype=edges.dtype))

@@ -85,8 +85,9 @@ def check(mpi, folder, explicit, steady=()):
 
 
 def test_flow(mpi, tmp_path):
-    small, large = (case_of("flow", tmp_path, mesh, flow=STIRRED) for mesh in (PLANE, LARGE_PLANE))
+    large = case_of("flow", tmp_path, LARGE_PLANE, flow=STIRRED)
     viscous = {"flow": {"reynolds": 50, "order": 1}, "boundary": {"ymin": {"type": "no-slip-wall"}}}
+    small = case_of("flow", tmp_path, PLANE, **viscous)
     steady = case_of("flow", tmp_path, {"shape": (6, 5), "irregular": True}, STEADY, **viscous)
     check(mpi, tmp_path, [(small, "gather"), (large, "gather"), (large, "auto")], [steady])
 

@@ -15,6 +15,7 @@ from femgpu.physics.flow.viscous import ViscousScheme
 from femgpu.solvers.flow.boundaries import MIRRORS, Patch, blocked_directions
 from femgpu.solvers.flow.conditions import Scales, stream_data
 from femgpu.topology import Dual, median_dual
+from femgpu.topology.edges import whole_order
 
 # The scheme's function for each type of open boundary.
 OPENINGS = {"far-field": "far_field", "inlet": "inlet", "outlet": "outlet"}
@@ -25,16 +26,17 @@ def mass_outflow(outflow: Array) -> dict[str, Any]:
     return {"mass": outflow[0]}
 
 
-def _skew(dual: Dual, points: Array, area: float) -> Array:
+def _skew(dual: Dual, mesh: Mesh, area: float) -> Array:
     """(nodes, dimension, dimension): the inverse of the Green-Gauss gradient of the coordinates.
 
     It is the identity inside a mesh of triangles or tetrahedra, and differs at boundaries and other cells.
     """
-    (count, dimension), (first, second) = points.shape, dual.edges.T
-    lengths, gradient = points[second] - points[first], np.empty((count, dimension, dimension))
+    (count, dimension), order = mesh.points.shape, whole_order(mesh, dual.edges)
+    edges, normals, gradient = dual.edges[order], dual.normals[order], np.empty((count, dimension, dimension))
+    lengths = mesh.points[edges[:, 1]] - mesh.points[edges[:, 0]]
     for i, j in np.ndindex(dimension, dimension):
-        moment = lengths[:, i] * dual.normals[:, j] * (area / 2)
-        gradient[:, i, j] = np.bincount(first, moment, count) + np.bincount(second, moment, count)
+        moment = lengths[:, i] * normals[:, j] * (area / 2)
+        gradient[:, i, j] = np.bincount(edges.ravel(), moment.repeat(2), count)
     regular = np.linalg.det(gradient) > _LEAST_DETERMINANT * dual.volumes**dimension
     skew = np.tile(np.eye(dimension), (count, 1, 1))
     skew[regular] = np.linalg.inv(gradient[regular]) * dual.volumes[regular, None, None]
@@ -62,7 +64,7 @@ class Residual:
         if scheme.order == 2:
             self.data["slope"] = domain.zeros((scheme.variables, mesh.dimension))
         if flow.reynolds:
-            self.data["skew"] = domain.field(_skew(dual, mesh.points, scales.area))
+            self.data["skew"] = domain.field(_skew(dual, mesh, scales.area))
             same = scheme.order == 2 and scheme.limiter == "none"
             self.data["full_slope"] = (
                 self.data["slope"] if same else domain.zeros((scheme.variables, mesh.dimension))

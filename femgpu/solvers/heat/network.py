@@ -11,7 +11,7 @@ from femgpu.physics.heat.conduction import corner_pairs
 from femgpu.solvers.heat.integrals import cell_integrals
 from femgpu.solvers.part import Part
 from femgpu.topology import edge_numbers, edges_of
-from femgpu.topology.edges import first_edges
+from femgpu.topology.edges import first_edges, whole_order
 
 _PAIRS_AT_ONCE = 1 << 22
 _BOUND_ITERATIONS = 8
@@ -46,7 +46,7 @@ class Network:
             for number, (_, rows) in enumerate(materials):
                 material[rows.get(kind, [])] = number
             self._add_cells(kind, nodes, material)
-        order = part.edge_order(self.edges)
+        order = whole_order(mesh, self.edges)
         self.edges, self.conductance = self.edges[order], self.conductance[order]
         self.diagonal = self._neighbours(np.ones(size))
 
