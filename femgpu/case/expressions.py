@@ -100,7 +100,7 @@ def _values(text: str, points: Array) -> Array:
     values = np.empty(len(points))
     evaluator = _Evaluator()
     try:
-        tree = ast.parse(" ".join(re.sub("#.*", "", text).split()), mode="eval").body
+        tree = ast.parse(" ".join(re.sub("#.*", "", text).lower().split()), mode="eval").body
         called: set[ast.AST] = {node.func for node in ast.walk(tree) if isinstance(node, ast.Call)}
         for node in ast.walk(tree):
             _check_node(node, called)

@@ -1,6 +1,10 @@
 """Matching the names in a case to the groups of its mesh."""
 
-from typing import overload
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from itertools import chain
+from typing import Any, overload
 
 import numpy as np
 
@@ -19,9 +23,42 @@ _NOBODY = -1
 
 def check_case(case: AnyCase, mesh: Mesh) -> AnyCase:
     """The case with every vector of the mesh's dimension (a zero z is dropped in 2-D), its groups checked."""
-    fitted = validate(type(case), case.model_dump(exclude_unset=True), case.path, mesh.dimension)
+    fitted = validate(type(case), _with_the_meshs_names(case, mesh), case.path, mesh.dimension)
     _check_groups(fitted, mesh)
     return fitted
+
+
+def _speller(case: Case, *groups: Iterable[str]) -> Callable[[str], str]:
+    """Gives the group that a name stands for, whatever its letter case and the encoding of its accents."""
+
+    def folded(name: str) -> str:
+        return unicodedata.normalize("NFC", name.strip().casefold())
+
+    alike = defaultdict(list)
+    for name in dict.fromkeys(chain(*groups)):
+        alike[folded(name)].append(name)
+
+    def spelt(name: str) -> str:
+        found = alike.get(folded(name), [name])
+        if name not in found and len(found) > 1:
+            raise case.error(f"{name!r} could be any of {listing(found)}. Use that group's own letter case.")
+        return name if name in found else found[0]
+
+    return spelt
+
+
+def _with_the_meshs_names(case: Case, mesh: Mesh) -> dict[str, Any]:
+    data = case.model_dump(exclude_unset=True)
+    spelt, tables = _speller(case, mesh.boundaries, mesh.node_sets, mesh.empty_groups), {}
+    for name, table in data.get("boundary", {}).items():
+        if spelt(name) in tables:
+            raise case.error(f"boundary {spelt(name)!r} has two tables, in different letter case. Keep one.")
+        tables[spelt(name)] = table
+    spelt = _speller(case, mesh.regions, mesh.empty_groups)
+    for material in data.get("material", ()):
+        if material.get("region") is not None:
+            material["region"] = spelt(material["region"])
+    return data | {"boundary": tables}
 
 
 def _check_groups(case: Case, mesh: Mesh) -> None:

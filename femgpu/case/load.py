@@ -13,7 +13,7 @@ from pydantic_core import ErrorDetails
 from femgpu.case.common import Case
 from femgpu.case.flow import FlowCase
 from femgpu.case.heat import HeatCase
-from femgpu.case.names import suggest
+from femgpu.case.names import suggest, with_plain_keys
 from femgpu.case.overrides import Overrides, apply_overrides
 from femgpu.case.solid import SolidCase
 from femgpu.errors import InputError
@@ -34,16 +34,16 @@ _IN_TOML_TERMS = {
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        with path.open("rb") as file:
+        with path.open(encoding="utf-8-sig") as file:
             content = file.read(LARGEST_FILE + 1)
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: the case is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:
         raise InputError(f"{path}: cannot read the case: {error.strerror}. Check the path.") from None
     if len(content) > LARGEST_FILE:
         raise InputError(f"{path}: a case may hold at most {LARGEST_FILE >> 20} MiB. Is this the mesh?")
     try:
-        return tomllib.loads(content.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: the case is not UTF-8 text. Save it as UTF-8.") from None
+        return tomllib.loads(content)
     except (ValueError, RecursionError) as error:
         hint = "Text goes in quotes, decimals take a point, and paths use / rather than \\."
         raise InputError(f"{path}: not valid TOML: {error}. {hint}") from None
@@ -101,7 +101,9 @@ def load_case(source: CaseSource, overrides: Overrides = ()) -> Case:
     else:
         path = Path(source)
         data = _read(path)
-    data = dict(apply_overrides(data, overrides))
+    label = path or "case"
+    # The second pass is for tables that overrides bring.
+    data = dict(with_plain_keys(apply_overrides(with_plain_keys(data, label), overrides), label))
     if isinstance(data.get("mesh"), str | Path):
         data["mesh"] = Path(path.parent if path else "", data["mesh"]).absolute()
     return validate(_physics(data, path), data, path)

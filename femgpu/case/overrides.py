@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from femgpu.case.common import STOPPING_KEYS
+from femgpu.case.names import plain_key
 from femgpu.errors import InputError
 
 # Values by dotted key, or "KEY=VALUE" texts.
@@ -28,7 +29,9 @@ def _parse(text: str) -> tuple[str, Any]:
 def _split(key: str) -> list[str]:
     if not re.fullmatch(_KEY, key):
         raise InputError(f"--set {key!r}: write a dotted key, as in flow.mach")
-    return [part[1:-1] if part[0] in "\"'" else part.strip() for part in re.findall(_PART, key)]
+    parts = [part[1:-1] if part[0] in "\"'" else part.strip() for part in re.findall(_PART, key)]
+    top = parts[0].lower()
+    return [plain_key(part, (top,) if depth == 1 else ()) for depth, part in enumerate(parts)]
 
 
 def _replaced(holder: Any, parts: list[str], value: Any, key: str) -> Any:
@@ -56,7 +59,7 @@ def apply_overrides(data: Mapping[str, Any], overrides: Overrides) -> Mapping[st
         overrides = [overrides]
     pairs = list(overrides.items() if isinstance(overrides, Mapping) else map(_parse, overrides))
     stopping = [f"run.{key}" for key in STOPPING_KEYS]
-    if any(key.strip() in stopping and value for key, value in pairs):
+    if any(key.strip().lower() in stopping and value for key, value in pairs):
         pairs = [(key, None) for key in stopping] + pairs
     for key, value in pairs:
         data = _replaced(data, _split(key), value, key)

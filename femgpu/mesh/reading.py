@@ -1,5 +1,6 @@
 """Reading a mesh file of any format."""
 
+import codecs
 import os
 from importlib import import_module
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from femgpu import timing
 from femgpu.errors import InputError
 from femgpu.mesh.formats.draft import Draft
+from femgpu.mesh.formats.text import CR_LINES
 from femgpu.mesh.limits import MAX_FILE_BYTES
 from femgpu.mesh.mesh import Mesh
 from femgpu.mesh.messages import SAVE_AGAIN, about
@@ -59,3 +61,14 @@ def _check_file(path: Path) -> None:
         raise InputError(f"the file is empty. {SAVE_AGAIN}")
     if size > MAX_FILE_BYTES:
         raise InputError(f"the file is past the limit of {MAX_FILE_BYTES >> 30} GiB. Use a coarser mesh.")
+    _check_text(path)
+
+
+def _check_text(path: Path) -> None:
+    with path.open("rb") as file:
+        start = file.read(1000)
+    reader = _READERS[path.suffix.lower()]
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and reader not in ("ugrid", "xdmf"):
+        raise InputError("the file is UTF-16 text. Save it as UTF-8 or ASCII.")
+    if path.suffix.lower() == ".vtk" and CR_LINES.match(start):
+        raise InputError("its lines end in a carriage return alone. Save it with Unix or Windows line ends.")

@@ -70,7 +70,7 @@ def test_nothing_but_bounded_arithmetic_is_evaluated(formula):
     ("formula", "message"),
     [
         ("x^2", r"\*\*"),
-        ("X", "Did you mean 'x'"),
+        ("xx", "Did you mean 'x'"),
         ("x < 1 & y < 1", "`and`"),
         ("1 / x", r"key: .*inf at \(0, 2\)"),
     ],

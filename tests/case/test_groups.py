@@ -107,3 +107,18 @@ def test_a_starter_case_suits_its_mesh(mesh, physics, tmp_path):
         case = check_case(load_case(path), each)
         assert (case.physics, case.mesh.name) == (physics, 'é "1".msh')
     assert all(name in text for name in ("floor", "step", "baffle"))
+
+
+def test_a_name_in_another_letter_case_is_the_meshs_own(mesh):
+    held = {"displacement": {"x": 0}}
+    typed = check_case(solid({"FLOOR": held, "Corner": held}, ["Left", None]), mesh)
+    assert typed == check_case(solid({"floor": held, "corner": held}, ["left", None]), mesh)
+    with pytest.raises(InputError, match="'floor' has two tables"):
+        check_case(solid({"FLOOR": held, "floor": held}), mesh)
+
+
+def test_groups_that_differ_in_letter_case_alone_stay_apart(mesh):
+    twins = replace(mesh, boundaries={"wall": mesh.boundaries["floor"], "Wall": mesh.boundaries["floor"]})
+    assert list(check_case(flow({"Wall": WALL, "*": WALL}), twins).boundary) == ["Wall", "*"]
+    with pytest.raises(InputError, match="'WALL' could be any of 'wall', 'Wall'"):
+        check_case(flow({"WALL": WALL, "*": WALL}), twins)

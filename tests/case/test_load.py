@@ -42,8 +42,13 @@ def test_defaults_and_a_mesh_beside_the_case(path):
         FLOW.replace(".0", ""),
         FLOW.replace("slip-wall", " Slip_Wall"),
         FLOW.replace("\n", "  \n\n\t").replace(" = ", "="),
+        FLOW.replace("\n", "\r"),
+        FLOW.replace("flow", "Flow")
+        .replace("mach", "MACH")
+        .replace("bound", "Bound")
+        .replace("type", "Type"),
     ],
-    ids=["crlf", "bom", "integers", "letter case", "spacing"],
+    ids=["crlf", "bom", "integers", "letter case", "spacing", "cr", "capital keys"],
 )
 def test_a_file_as_people_save_it_is_the_same_case(path, text):
     clean = load_case(path).resolved()
@@ -57,12 +62,13 @@ def test_a_file_as_people_save_it_is_the_same_case(path, text):
         (FLOW.encode("utf-16"), "Save it as UTF-8"),
         (FLOW.replace("2.0", "2,0").encode(), "line 3"),
         (b"", r"one of \[flow\], \[solid\] and \[heat\]"),
-        (FLOW.replace("[flow]", "[Flow]").encode(), "Did you mean 'flow'"),
+        (FLOW.replace("[flow]", "[flw]").encode(), "Did you mean 'flow'"),
+        (FLOW.replace("[flow]", "[flow]\nMach = 1").encode(), "flow.mach is given twice"),
         (FLOW.encode() + b"[heat]", "flow and heat"),
         (b"a = " + b"[" * 10000, "not valid TOML"),
         (b"#" * (LARGEST_FILE + 1), "at most 4 MiB"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_bad_file_is_refused_by_name(path, content, cause):
     path.write_bytes(content)
@@ -145,3 +151,9 @@ def test_two_ways_to_stop_are_refused(path):
 def test_python_values_override_and_leave_the_source_alone():
     case = load_case(SOLID, {"material.0.density": np.float32(2), "probes.a": np.array([1.0, 2.0])})
     assert (case.material[0].density, case.probes["a"], SOLID["material"][0]["density"]) == (2, (1, 2), 1)
+
+
+def test_overrides_and_expressions_take_any_letter_case():
+    changes = ["Material.Young=6", "RUN={End_Time = 2}", "Probes.Tip=[1, 2]"]
+    case = load_case(SOLID | {"solid": {"Initial_Velocity": ["SIN(Pi * X)", 0]}}, changes)
+    assert (case.material[0].young, case.run.end_time, list(case.probes)) == (6, 2, ["Tip"])

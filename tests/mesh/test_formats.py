@@ -6,7 +6,7 @@ import pytest
 from mesh.samples import HERE, centres, face_nodes, measure, read_noting, read_text, sizes, write_exodus
 
 from femgpu.errors import InputError
-from femgpu.mesh import generate, make_mesh, read_mesh
+from femgpu.mesh import generate, make_mesh, read_mesh, write_mesh
 
 CORNERS = [[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0], [0, 0, 1], [1, 0, 1], [1, 1, 1], [0, 1, 1]]
 VTK = "# vtk DataFile Version 3.0\ntitle\nASCII\n"
@@ -145,3 +145,26 @@ def test_cells_that_meshio_would_skip_are_refused(tmp_path):
 def test_bad_path_is_refused(name, cause):
     with pytest.raises(InputError, match=cause):
         read_mesh(HERE / name)
+
+
+@pytest.mark.parametrize("name", ["box.msh", "box.su2", "box.inp"])
+def test_any_line_ends_give_the_same_mesh_and_utf_16_is_named(tmp_path, name):
+    box, path = generate((2, 3)), tmp_path / name
+    write_mesh(box, path)
+    text = path.read_text()
+    for end in ("\r", "\r\n", "\r\r\n"):
+        path.write_text(text.replace("\n", end))
+        again = read_mesh(path)
+        np.testing.assert_array_equal(
+            again.points[again.cells["triangle"]], box.points[box.cells["triangle"]]
+        )
+        assert again.boundaries.keys() == box.boundaries.keys()
+    path.write_text(text, encoding="utf-16")
+    with pytest.raises(InputError, match="UTF-16"):
+        read_mesh(path)
+
+
+def test_legacy_vtk_with_carriage_returns_is_refused_for_that(tmp_path):
+    (tmp_path / "old.vtk").write_text("# vtk DataFile Version 2.0\rtitle\rASCII\r")
+    with pytest.raises(InputError, match="carriage return"):
+        read_mesh(tmp_path / "old.vtk")

@@ -19,10 +19,13 @@ from femgpu.mesh.messages import SAVE_AGAIN
 _PLAIN = bytes.maketrans(b",dD", b" ee")
 _NEWLINE, _SPACE, _COMMA, _PLUS, _MINUS, _ZERO = b"\n ,+-0"
 _MOST_DIGITS = 18
+# Text whose first line ends in a carriage return alone. A binary Gmsh file's ends in a line feed.
+CR_LINES = re.compile(rb"[^\r\n]*+\r++(?!\n)")
 
 
 def contents(path: Path) -> bytes:
-    return path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    data = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    return data.replace(b"\r", b"\n") if CR_LINES.match(data) else data
 
 
 def without_comments(data: bytes, sign: bytes) -> bytes:
