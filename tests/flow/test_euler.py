@@ -169,3 +169,13 @@ def test_inlet_and_outlet_give_the_isentropic_flow():
     assert_allclose(solver.fields()["mach"], mach, rtol=1e-6)
     flows = [solver.report()["boundaries"][name]["mass_flow"] for name in ("xmin", "xmax")]
     assert_allclose(flows, np.array([-0.5, 0.5]) * mach * np.sqrt(1.4 / temperature), rtol=1e-6)
+
+
+@pytest.mark.parametrize(("shape", "cell"), [((20, 2), "quad"), ((20, 2, 2), "hexahedron")])
+def test_a_shock_reflects_squarely_from_walls_that_are_all_the_rest(shape, cell):
+    mesh = generate(shape, cell=cell)
+    flow = {"initial": {"pressure": "where(x < 0.5, 1, 0.1)"}, **UNIT_GAS}
+    velocity = solve(mesh, flow, WALLS, {"end_time": 0.8}).fields()["velocity"]
+    assert abs(velocity[:, 0]).max() > 0.1
+    assert_allclose(velocity[:, 1:], 0, atol=1e-12)
+    assert_allclose(velocity[mesh.points[:, 0] == 1], 0, atol=1e-12)

@@ -6,6 +6,7 @@ import numpy as np
 
 from femgpu.arrays import Array
 from femgpu.case import FlowBoundary, FlowCase, boundary_faces
+from femgpu.case.groups import EVERY_OTHER
 from femgpu.mesh import Mesh
 from femgpu.topology import boundary_normals
 
@@ -28,6 +29,24 @@ class Patch(NamedTuple):
 def patches_of(case: FlowCase, mesh: Mesh) -> list[Patch]:
     groups = boundary_faces(case, mesh).items()
     return [Patch(name, case.boundary[name], *boundary_normals(mesh, faces)) for name, faces in groups]
+
+
+def sides_of(case: FlowCase, mesh: Mesh, patches: list[Patch]) -> list[Patch]:
+    """The patches, with a "*" slip wall parted by the mesh's own groups, so that its corners are corners."""
+    rest = next((each for each in patches if each.name == EVERY_OTHER), None)
+    if rest is None or rest.condition.type not in MIRRORS:
+        return patches
+    left = {kind: np.zeros(len(faces), bool) for kind, faces in mesh.faces.items()}
+    whole = boundary_faces(case, mesh)[EVERY_OTHER]
+    for kind, rows in whole.items():
+        left[kind][rows] = True
+    sides = [each for each in patches if each is not rest]
+    for group in (*mesh.boundaries.values(), whole):
+        faces = {kind: rows[left[kind][rows]] for kind, rows in group.items()}
+        sides.append(Patch(rest.name, rest.condition, *boundary_normals(mesh, faces)))
+        for kind, rows in faces.items():
+            left[kind][rows] = False
+    return sides
 
 
 def blocked_directions(patches: list[Patch], nodes: Array, dimension: int) -> Array:

@@ -15,7 +15,7 @@ from femgpu.physics.flow.stages import Survey
 from femgpu.physics.flow.viscous import ViscousScheme
 from femgpu.solvers.base import Failure
 from femgpu.solvers.flow import results
-from femgpu.solvers.flow.boundaries import WALLS, Patch, patches_of
+from femgpu.solvers.flow.boundaries import WALLS, Patch, patches_of, sides_of
 from femgpu.solvers.flow.conditions import initial_state, scales_of
 from femgpu.solvers.flow.no_slip import NoSlip
 from femgpu.solvers.flow.residual import Residual
@@ -59,7 +59,8 @@ class FlowSolver(Marcher):
     def discretise(self, courant: float) -> dict[str, Any]:
         """Put the equations on the device, and return the data of `survey`."""
         domain, scheme, mesh = self.domain, self.scheme, self.part.mesh
-        self.residual = Residual(domain, mesh, self.flow, scheme, self.scales, self.patches)
+        sides = sides_of(self.case, mesh, self.patches)
+        self.residual = Residual(domain, mesh, self.flow, scheme, self.scales, sides)
         outer, row = self.residual.outer, (scheme.variables,)
         data: dict[str, Any] = self.clock | {
             "rate": domain.zeros(row),
