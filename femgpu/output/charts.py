@@ -7,9 +7,11 @@ import numpy as np
 from femgpu.arrays import Array
 from femgpu.case.names import suggest
 from femgpu.errors import InputError
+from femgpu.mesh.mesh import Mesh
 from femgpu.output.pictures import Chart, Panel
 
 Columns = Mapping[str, Array]
+Curves = dict[str, tuple[Array, Array]]
 
 _BOOKKEEPING = ("step", "time", "dt", "wall_seconds", "residual")
 _MOST_PANELS = 4
@@ -17,7 +19,6 @@ _MOST_CURVES = 8
 _MOST_DOTS = 5000
 _COMPONENTS = ("x", "y", "z")
 _STATIONS = (0.2, 0.5, 0.8)  # of the span
-_STATION_WIDTH = 0.015
 
 
 def _quantity_and_owner(column: str) -> tuple[str, str]:
@@ -43,7 +44,7 @@ def history_chart(history: Columns, *, steady: bool, names: Sequence[str] = ()) 
     axis = "step" if steady else "time"
     if not len(along := history[axis]):
         return None
-    curves: dict[str, dict[str, tuple[Array, Array]]] = {}
+    curves: dict[str, Curves] = {}
     for name in names or ["residual" if steady else "dt", *monitors(list(history))]:
         values = np.where(np.abs(history[name]) < 1e300, history[name], np.nan)
         quantity, owner = _quantity_and_owner(name)
@@ -56,21 +57,36 @@ def history_chart(history: Columns, *, steady: bool, names: Sequence[str] = ()) 
     return Chart("History", panels if names else panels[:_MOST_PANELS]) if panels else None
 
 
-def pressure_chart(surface: Columns) -> Chart | None:
-    """Cp along x: on each wall in 2-D, and at three stations along y in 3-D."""
+def _sections(mesh: Mesh, walls: list[Array], surface: Columns) -> Curves:
+    """x and Cp where planes of constant y cut the walls' edges."""
+    order, cp = np.argsort(mesh.node_ids), np.full(len(mesh.points), np.nan)
+    cp[order[np.searchsorted(mesh.node_ids, surface["node"], sorter=order)]] = surface["cp"]
+    first = np.concatenate([each.ravel() for each in walls])
+    second = np.concatenate([np.roll(each, 1, axis=1).ravel() for each in walls])
+    (x, y, _), curves = mesh.points.T, {}
+    for level in surface["y"].min() + np.ptp(surface["y"]) * np.array(_STATIONS):
+        crossing = (y[first] <= level) & (level < y[second])
+        a, b = first[crossing], second[crossing]
+        share = (level - y[a]) / (y[b] - y[a])
+        curves[f"y = {level:.3g}"] = x[a] + share * (x[b] - x[a]), cp[a] + share * (cp[b] - cp[a])
+    return curves
+
+
+def pressure_chart(surface: Columns, mesh: Mesh, walls: list[Array]) -> Chart | None:
+    """Cp along x: on each wall in 2-D, and on three sections along y in 3-D.
+
+    walls : arrays of (polygons, corners) nodes
+    """
     if not len(surface.get("cp", ())) or not np.isfinite(surface["cp"]).any():
         return None
-    if "z" in surface and (span := np.ptp(surface["y"])):
-        levels = surface["y"].min() + span * np.array(_STATIONS)
-        gaps = {f"y = {level:.3g}": np.abs(surface["y"] - level) for level in levels}
-        chosen = {name: gap <= gap.min() + _STATION_WIDTH * span for name, gap in gaps.items()}
-    else:
-        walls = list(dict.fromkeys(surface["boundary"].tolist()))[:_MOST_CURVES]
-        chosen = {name: surface["boundary"] == name for name in walls}
-    curves = {}
-    for name, mask in chosen.items():
-        rows = np.flatnonzero(mask)[:: 1 + mask.sum() // _MOST_DOTS]
-        curves[name] = surface["x"][rows], surface["cp"][rows]
+    curves = _sections(mesh, walls, surface) if "z" in surface else {}
+    if not any(len(x) for x, _ in curves.values()):
+        names = list(dict.fromkeys(surface["boundary"].tolist()))[:_MOST_CURVES]
+        masks = {name: surface["boundary"] == name for name in names}
+        curves = {name: (surface["x"][mask], surface["cp"][mask]) for name, mask in masks.items()}
+    for name, (x, cp) in curves.items():
+        stride = 1 + len(x) // _MOST_DOTS
+        curves[name] = x[::stride], cp[::stride]
     return Chart(
         "Pressure coefficient on the walls", [Panel("x", "Cp", curves, upside_down=True, dotted=True)]
     )

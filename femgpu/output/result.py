@@ -19,7 +19,7 @@ from femgpu.output.pictures import Picture
 from femgpu.output.report import headline, report_body
 from femgpu.output.snapshots import read_stored_mesh
 from femgpu.output.tables import read_history, read_surface
-from femgpu.output.views import Scene, View, immersed_walls
+from femgpu.output.views import Scene, View, flow_walls, immersed_walls
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -101,11 +101,14 @@ class Result:
         scene = Scene(self.case, self.mesh, view, view.field or self.main_field, lambda: [self.fields])
         return scene.picture(self.fields, moment(self.summary))
 
+    def _pressure_chart(self) -> Picture | None:
+        return charts.pressure_chart(self.surface, self.mesh, flow_walls(self.case, self.mesh))
+
     def pictures(self) -> dict[str, Picture]:
         """The pictures that a run leaves, by name."""
         every = {
             "field": self.field_picture(View()),
-            "cp": charts.pressure_chart(self.surface),
+            "cp": self._pressure_chart(),
             "load": charts.load_chart(self._sampled_history),
             "history": charts.history_chart(self._sampled_history, steady=self.summary["steady"]),
         }
@@ -120,7 +123,7 @@ class Result:
         return _figure(chart, "history")
 
     def plot_cp(self) -> "Figure":
-        return _figure(charts.pressure_chart(self.surface), "wall pressure coefficient")
+        return _figure(self._pressure_chart(), "wall pressure coefficient")
 
     def plot_load(self) -> "Figure":
         return _figure(charts.load_chart(self._sampled_history), "reaction to set against a displacement")

@@ -67,14 +67,19 @@ def _polygons(mesh: Mesh, groups: list[ByType]) -> list[Array]:
     return [mesh.faces[kind][rows] for group in groups for kind, rows in group.items() if len(rows)]
 
 
-def immersed_walls(case: Case, mesh: Mesh) -> list[Array]:
-    """The walls of a flow that has a far field. They are what there is to see, and may be tiny beside it."""
-    if not isinstance(case, FlowCase) or all(each.type != "far-field" for each in case.boundary.values()):
+def flow_walls(case: Case, mesh: Mesh) -> list[Array]:
+    if not isinstance(case, FlowCase):
         return []
     groups = boundary_faces(case, mesh)
     return _polygons(
         mesh, [groups[name] for name, each in case.boundary.items() if each.type.endswith("wall")]
     )
+
+
+def immersed_walls(case: Case, mesh: Mesh) -> list[Array]:
+    """The walls of a flow that has a far field. They are what there is to see, and may be tiny beside it."""
+    immersed = isinstance(case, FlowCase) and any(each.type == "far-field" for each in case.boundary.values())
+    return flow_walls(case, mesh) if immersed else []
 
 
 def _plane(mesh: Mesh, text: str) -> tuple[int, float]:

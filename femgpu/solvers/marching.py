@@ -146,7 +146,7 @@ class Marcher(ABC):
         """`fall` is the last residual over the largest, if a step was taken."""
         tolerance, capped = self.run.tolerance, f"run.max_steps stopped it at step {self.steps}"
         if halt == Halt.CONVERGED and fall is None:
-            return "the state was steady from the start"
+            return "it had converged before this restart" if self.steps else "the initial state is steady"
         if halt == Halt.CONVERGED and fall is not None:
             return (
                 f"the residual fell by {tolerance:g}" if fall <= tolerance else "only rounding error is left"

@@ -9,7 +9,7 @@ from toy_solver import HEAT, ToyRuns
 import femgpu
 from femgpu import InputError, load_case
 from femgpu.mesh import generate
-from femgpu.output import tables
+from femgpu.output import charts, tables
 from femgpu.output.painter import Painter
 from femgpu.output.raster import rasterise
 from femgpu.output.sheets import slice_sheet
@@ -142,3 +142,15 @@ def test_a_long_history_is_sampled_from_its_first_row_to_its_last():
     assert (steps[0], steps[-1]) == (0, 99999)
     assert (np.diff(steps) > 0).all()
     assert 100 <= len(steps) < 150
+
+
+def test_cp_in_3d_is_drawn_on_true_sections():
+    mesh = generate((4, 3, 2), irregular=True)
+    wall = mesh.faces["triangle"][mesh.boundaries["zmin"]["triangle"]]
+    nodes = np.unique(wall)
+    x, y, z = mesh.points[nodes].T
+    surface = {"node": mesh.node_ids[nodes], "x": x, "y": y, "z": z, "cp": x - 3 * y}
+    (panel,) = charts.pressure_chart(surface, mesh, [wall]).panels
+    for level, (along, cp) in zip((0.2, 0.5, 0.8), panel.curves.values(), strict=True):
+        assert len(along) >= 4
+        assert_allclose(cp, along - 3 * level, atol=1e-12)

@@ -76,6 +76,14 @@ def test_a_steady_restart_gives_the_same_bits(tmp_path, example, backend):
     assert_same_run(until(20, "parts", restart=True), until(20, "whole"))
 
 
+def test_restarting_a_converged_run_says_so(tmp_path):
+    options = {"overrides": "output.pictures=false", "output": tmp_path, "backend": "cpu"}
+    first = femgpu.run(EXAMPLES / "heat_sink.toml", **options)
+    again = femgpu.run(EXAMPLES / "heat_sink.toml", restart=True, **options)
+    assert_same_run(again, first)
+    assert "had converged before this restart" in again.message
+
+
 @pytest.mark.gpu
 def test_a_restart_can_change_back_end(case):
     run(case, "parts", "run.steps=10", backend="cuda")
