@@ -18,6 +18,7 @@ class Target:
     access_bytes: int  # the widest load or store of one thread
     tile_threads: int
     tile_nodes: int
+    tiled_from: int  # the nodes of the smallest mesh on which tiles pay
     tile_rows: int  # entities that such a block stages at once
     shared_bytes: int  # that a block may use
     fold_threads: int  # in the one block that ends a reduction

@@ -84,8 +84,8 @@ def test_other_processes_fill_the_cache(tmp_path, monkeypatch):
 
 def test_single_precision_flow_holds_no_double_arithmetic():
     backend = Recorder("single")
-    started(generate((3, 3, 3)), {"mach": 0.5}, FAR, {"steps": 1}, backend=backend)
-    loops = [code for code in backend.codes.values() if code.name in ("reaches", "fluxes")]
+    started(generate((3, 3, 3)), {"mach": 0.5}, FAR, {"steps": 1}, "tile", backend)
+    loops = [code for code in backend.codes.values() if code.name in ("differences", "fluxes")]
     assert len(loops) == 3
     for code in loops[:2]:
         assembly = ptx(code, HOPPER)

@@ -15,4 +15,7 @@ def choose_strategy(work: Work) -> str:
             return next(name for name, plan in entities.plans.items() if plan in item.tables)
     if work.loop.prelude or entities.receivers == 1 or not Tile.holds(work):
         return "gather"
-    return "gather" if stores_by_node(entities) and work.survey.operations < _CHEAP_OPERATIONS else "tile"
+    if stores_by_node(entities) and work.survey.operations < _CHEAP_OPERATIONS:
+        return "gather"
+    # Too few tiles leave a GPU idle, and so small a mesh's contributions stay in its cache.
+    return "gather-stored" if entities.space.count < entities.backend.target.tiled_from else "tile"

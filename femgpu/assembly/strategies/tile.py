@@ -19,7 +19,7 @@ from femgpu.kernel.layout import SharedTable
 
 _REGISTER_STEPS = (64, 80, 128, 255)  # four, three, two or one block of 256 threads a multiprocessor
 _ROUNDS_AHEAD, _NARROW = 2, 8
-_SMALLEST, _FEWEST = 256, 40
+_SMALLEST, _FEWEST = 256, 15
 
 
 def _registers(work: Work, words: int) -> int:
@@ -45,7 +45,10 @@ class Tile(Plan):
         else:
             self._bounds = Table.of(self.backend, np.column_stack([tiles.first, tiles.first + tiles.sizes]))
             self._nodes = Table.of(self.backend, self._placed_nodes(), spare=(_ROUNDS_AHEAD + 1) * warp)
-            self._owners = Table.of(self.backend, np.where(tiles.owners < 0, nodes, tiles.owners), np.uint16)
+            elsewhere = (nodes + np.arange(len(self.rows)) % warp).astype(np.int16)[:, None]
+            self._owners = Table.of(
+                self.backend, np.where(tiles.owners < 0, elsewhere, tiles.owners), np.uint16
+            )
 
     @staticmethod
     def holds(work: Work) -> bool:
@@ -62,8 +65,8 @@ class Tile(Plan):
             )
         registers = _registers(work, self.backend.real.itemsize // 4)
         with finisher.domain.kernel(work.name, self.target.tile_threads, registers) as k:
-            # On a CPU, one more row takes what goes to the nodes of other tiles.
-            nodes, spare = (largest, 0) if self._staging else (k.number(self._span), 1)
+            # On a CPU, a spare row for each lane takes what goes to the nodes of other tiles.
+            nodes, spare = (largest, 0) if self._staging else (k.number(self._span), k.threads)
             totals, first = SharedTable(k, largest + spare, parts.width, k.real), k.block * nodes
             with k.spread(0, nodes + spare) as node:
                 totals.store(k, node, parts.identity)

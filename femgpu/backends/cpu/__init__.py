@@ -34,6 +34,7 @@ class CpuBackend(HostMemory):
             access_bytes=32,
             tile_threads=LANES,
             tile_nodes=2048,
+            tiled_from=0,
             tile_rows=LANES,
             shared_bytes=2048 * 1024,
             fold_threads=LANES,

@@ -18,6 +18,7 @@ def gpu_target(real: np.dtype, shared_bytes: int = 227 * 1024) -> Target:
         access_bytes=16,
         tile_threads=256,
         tile_nodes=256,
+        tiled_from=40_000,
         tile_rows=512,
         shared_bytes=shared_bytes - _KEPT_FOR_REDUCTIONS,
         fold_threads=1024,

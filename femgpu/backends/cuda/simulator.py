@@ -80,6 +80,7 @@ class SimulatedBackend(HostMemory):
             warp=_WARP,
             span=32,
             tile_nodes=32,
+            tiled_from=0,
             tile_rows=32,
             shared_bytes=12 * 1024,
             **sizes,
