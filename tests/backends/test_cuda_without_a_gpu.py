@@ -89,5 +89,5 @@ def test_single_precision_flow_holds_no_double_arithmetic():
     assert len(loops) == 3
     for code in loops[:2]:
         assembly = ptx(code, HOPPER)
-        assert re.search(r"fma\.\S*f32", assembly)
+        assert re.search(r"mul\.\S*f32", assembly)
         assert not re.search(r"(add|sub|mul|fma|div)\.\S*f64", assembly)
