@@ -3,6 +3,7 @@
 A block with title="NAME" is saved as that file. Other `sh` and `python` blocks run; `toml` ones load.
 """
 
+import math
 import os
 import re
 import shutil
@@ -17,7 +18,20 @@ import femgpu
 from femgpu.case.values import Table
 
 ROOT = Path(__file__).parents[1]
-PAGES = ["bench", "case", "heat", "kernels", "output", "python", "running", "steady", "tutorial"]
+PAGES = [
+    "bench",
+    "case",
+    "flow",
+    "heat",
+    "kernels",
+    "meshes",
+    "output",
+    "python",
+    "running",
+    "solids",
+    "steady",
+    "tutorial",
+]
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 SLURM_STAND_INS = 'sbatch() { bash "$@"; }; srun() { "$@"; }; export -f srun\n'
 
@@ -57,3 +71,13 @@ def test_the_case_reference_names_every_key():
     keys = {key for table in tables(Table) for key in table.model_fields}
     assert "mach" in keys
     assert not {key for key in keys if not re.search(rf"`\[*{key}\b", text)}
+
+
+def test_the_wing_example_has_a_wings_lift_and_drag(checkout):
+    """Against Helmbold's lift slope for a swept wing, and the induced drag of an elliptic load."""
+    changes = {"flow.mach": 0.5, "run.tolerance": 1e-3, "output.pictures": False}
+    wing = femgpu.run("examples/wing.toml", overrides=changes).summary["boundaries"]["wing"]
+    aspect, mid_chord_slope = 3.2, 0.369
+    slope = 2 * math.pi * aspect / (2 + math.sqrt(4 + aspect**2 * (1 - 0.5**2 + mid_chord_slope**2)))
+    assert wing["cl"] == pytest.approx(slope * math.radians(3), rel=0.08)
+    assert 0 < wing["cd"] - wing["cl"] ** 2 / (math.pi * aspect) < 0.003

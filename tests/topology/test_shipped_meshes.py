@@ -6,13 +6,15 @@ import pytest
 from femgpu.mesh import read_mesh
 from femgpu.topology import median_dual
 
-SCRIPTS = sorted((Path(__file__).parents[2] / "meshes").glob("*.geo"))
+FOLDER = Path(__file__).parents[2] / "meshes"
 
 
-@pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.stem)
-def test_each_boundary_face_is_in_one_group_and_each_node_has_a_volume(script):
-    mesh = read_mesh(script.with_suffix(".msh"))
+@pytest.mark.parametrize(
+    "path", sorted([*FOLDER.glob("*.msh"), *FOLDER.glob("*.vtu")]), ids=lambda path: path.stem
+)
+def test_each_boundary_face_is_in_one_group_and_each_node_has_a_volume(path):
+    mesh = read_mesh(path)
     for name, exterior in mesh.exterior.items():
-        named = np.concatenate([part[name] for part in mesh.boundaries.values()])
+        named = np.concatenate([part.get(name, []) for part in mesh.boundaries.values()])
         assert sorted(named) == np.flatnonzero(exterior).tolist()
     assert median_dual(mesh).volumes.min() > 0
