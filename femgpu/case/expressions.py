@@ -15,6 +15,7 @@ from femgpu.case.names import suggest
 from femgpu.errors import InputError
 
 LONGEST = 2000  # characters
+LARGEST = 1e50  # of a case's numbers, so that products of several do not overflow
 _POINTS_AT_ONCE = 32768
 
 
@@ -130,9 +131,10 @@ def evaluate(value: float | str, points: Array, label: str = "") -> Array:
     `label`, such as `case.label("heat.source")`, begins the message if a value is not finite.
     """
     values = _values(value, points) if isinstance(value, str) else np.full(len(points), float(value))
-    if not (finite := np.isfinite(values)).all():
+    if not (finite := abs(values) <= LARGEST).all():
         first = int(np.argmin(finite))
         place = ", ".join(f"{each:g}" for each in points[first])
-        fault = f"{value!r} is {values[first]} at ({place}). Make it finite all over the mesh."
+        mend = f"Make it finite all over the mesh, and at most {LARGEST:g}."
+        fault = f"{str(value)!r} is {values[first]:g} at ({place}). {mend}"
         raise InputError(f"{label}: {fault}" if label else fault)
     return values

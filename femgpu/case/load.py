@@ -46,6 +46,8 @@ def _read(path: Path) -> dict[str, Any]:
         return tomllib.loads(content)
     except (ValueError, RecursionError) as error:
         hint = "Text goes in quotes, decimals take a point, and paths use / rather than \\."
+        if path.suffix.lower() != ".toml":
+            hint += " If this is a mesh, `femgpu init` writes a case for it."
         raise InputError(f"{path}: not valid TOML: {error}. {hint}") from None
 
 
@@ -105,5 +107,6 @@ def load_case(source: CaseSource, overrides: Overrides = ()) -> Case:
     # The second pass is for tables that overrides bring.
     data = dict(with_plain_keys(apply_overrides(with_plain_keys(data, label), overrides), label))
     if isinstance(data.get("mesh"), str | Path):
-        data["mesh"] = Path(path.parent if path else "", data["mesh"]).absolute()
+        named = os.path.expanduser(data["mesh"])  # noqa: PTH111 (Path's raises on a name such as ~mesh.msh)
+        data["mesh"] = Path(path.parent if path else "", named).absolute()
     return validate(_physics(data, path), data, path)

@@ -11,9 +11,9 @@ _OWN_NAMES = (("boundary",), ("probes",))  # tables whose keys users choose
 _DEEPEST_KEY = 4
 
 
-def plain_key(key: Any, within: tuple[Any, ...]) -> Any:
+def plain_key(key: Any, within: tuple[Any, ...]) -> str:
     """A key of the table at `within`, in lower case unless it is a name of the user's own."""
-    return key.lower() if isinstance(key, str) and within not in _OWN_NAMES else key
+    return str(key) if within in _OWN_NAMES else str(key).lower()
 
 
 def with_plain_keys(value: Any, label: object, within: tuple[Any, ...] = ()) -> Any:

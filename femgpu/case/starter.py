@@ -99,16 +99,15 @@ def _flow_tables(mesh: Mesh) -> Iterator[str]:
 
 
 def _held_and_free_tables(mesh: Mesh, hold: str, load: str) -> Iterator[str]:
-    """One group of faces is held, so that the case has a steady answer; the others are offered."""
-    counts = _face_counts(mesh)
-    held = next(filter(_HELD.search, counts), next(iter(counts), EVERY_OTHER))
-    yield _table(held, f"{counts.get(held, 'all')} faces; a guess", hold)
-    for name, count in counts.items():
+    """One group is held, so that the case has a steady answer; the others are offered."""
+    faces = {name: f"{count} faces" for name, count in _face_counts(mesh).items()}
+    sets = {name: f"{len(nodes)} nodes" for name, nodes in mesh.node_sets.items() if name not in faces}
+    sizes = faces | sets
+    held = next(filter(_HELD.search, sizes), next(iter(faces), EVERY_OTHER))
+    yield _table(held, f"{sizes.get(held, 'all faces')}; a guess", hold)
+    for name, size in sizes.items():
         if name != held:
-            yield _table(name, f"{count} faces", load, active=False)
-    for name, nodes in mesh.node_sets.items():
-        if name not in counts:
-            yield _table(name, f"{len(nodes)} nodes", hold, active=False)
+            yield _table(name, size, load if name in faces else hold, active=False)
 
 
 def starter_case(mesh: Mesh, mesh_file: str, physics: str) -> str:

@@ -1,8 +1,9 @@
 """The kinds of value that case files hold, and the table that holds them."""
 
 import datetime
+import math
+import numbers
 import re
-import sys
 from itertools import pairwise
 from typing import Annotated, Any
 
@@ -18,7 +19,7 @@ from pydantic import (
     model_validator,
 )
 
-from femgpu.case.expressions import check_expression
+from femgpu.case.expressions import LARGEST, check_expression
 from femgpu.case.names import suggest
 
 
@@ -58,6 +59,18 @@ def _not_a_flag(value: Any) -> Any:
     return value
 
 
+def _not_too_large(value: Any) -> Any:
+    if abs(value) > LARGEST:
+        raise ValueError(f"is past the limit of {LARGEST:g}. Check the number and its units")
+    return value
+
+
+def _not_too_small(value: float) -> float:
+    if 0 < value < 1 / LARGEST:
+        raise ValueError(f"is under the limit of {1 / LARGEST:g}. Check the number and its units")
+    return value
+
+
 def _plain_word(value: Any) -> Any:
     return re.sub(r"[\s_]+", "-", value.strip().lower()) if isinstance(value, str) else value
 
@@ -65,9 +78,10 @@ def _plain_word(value: Any) -> Any:
 def _number_or_formula(value: Any, as_number: ValidatorFunctionWrapHandler) -> Any:
     if isinstance(value, str):
         check_expression(value)
-    elif not (isinstance(_not_a_flag(value), int | float) and abs(value) <= sys.float_info.max):
+        return value
+    if not (isinstance(_not_a_flag(value), numbers.Real) and abs(value) < math.inf):
         raise ValueError("should be a finite number, or an expression in quotes")
-    return as_number(value)
+    return as_number(_not_too_large(value if isinstance(value, int) else float(value)))
 
 
 def _fits_the_mesh(vector: tuple[Any, ...], info: ValidationInfo) -> tuple[Any, ...]:
@@ -100,9 +114,9 @@ def _clock_to_seconds(value: Any) -> Any:
 # Marks a Literal: "Slip_Wall" is read as "slip-wall".
 Word = BeforeValidator(_plain_word)
 
-Real = Annotated[float, BeforeValidator(_not_a_flag)]
-Positive = Annotated[Real, Field(gt=0)]
-NonNegative = Annotated[Real, Field(ge=0)]
+Real = Annotated[float, BeforeValidator(_not_a_flag), AfterValidator(_not_too_large)]
+Positive = Annotated[Real, Field(gt=0), AfterValidator(_not_too_small)]
+NonNegative = Annotated[Real, Field(ge=0), AfterValidator(_not_too_small)]
 Count = Annotated[int, BeforeValidator(_not_a_flag), Field(gt=0, lt=2**53)]
 Duration = Annotated[Positive, BeforeValidator(_clock_to_seconds)]
 Formula = Annotated[float | str, WrapValidator(_number_or_formula)]

@@ -19,7 +19,8 @@ def init(
     named = os.path.relpath(mesh.resolve(), output.parent.resolve()) if output else str(mesh)
     text = femgpu.starter_case(femgpu.read_mesh(mesh), named, physics).encode(errors="replace")
     if output is None:
-        sys.stdout.buffer.write(text)
+        sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # as TOML must be
+        print(text.decode(), end="")
         return
     try:
         with output.open("xb") as file:

@@ -71,7 +71,7 @@ def generate(
 
 def _checked_choice(shape: Sequence[int], lengths: Array, corner: Array, cell: str | None, seed: int) -> str:
     if len(shape) not in _CHOICES or not all(isinstance(n, int | np.integer) and n > 0 for n in shape):
-        raise InputError(f"the shape is {tuple(shape)}. Give two or three positive counts, such as 8 4.")
+        raise InputError(f"the shape is {tuple(shape)}. Give two or three positive counts, such as 8,4.")
     if lengths.shape != (len(shape),) or not (np.isfinite(lengths) & (lengths > 0)).all():
         raise InputError(f"the size is {lengths.tolist()}. Give {len(shape)} positive lengths.")
     if corner.shape != (len(shape),) or not np.isfinite(corner).all():

@@ -48,6 +48,8 @@ def read_draft(path: Path) -> Draft:
 
 
 def _check_file(path: Path) -> None:
+    if "\0" in str(path):
+        raise InputError("a path cannot hold a null character. Check the path.")
     size = path.stat().st_size
     if not path.is_file():
         raise InputError("this is not a file. Give the path of a mesh file.")

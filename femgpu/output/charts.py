@@ -47,6 +47,8 @@ def history_chart(history: Columns, *, steady: bool, names: Sequence[str] = ()) 
     curves: dict[str, Curves] = {}
     for name in names or ["residual" if steady else "dt", *monitors(list(history))]:
         values = np.where(np.abs(history[name]) < 1e300, history[name], np.nan)
+        if name == "dt" and not names and len(values) > 2 and values[-1] < values[-2]:
+            values[-1] = np.nan  # a step cut short to land on the end would set the axis
         quantity, owner = _quantity_and_owner(name)
         if names or (np.nan_to_num(values).any() and len(curves.get(quantity, ())) < _MOST_CURVES):
             curves.setdefault(quantity, {})[owner] = along, values

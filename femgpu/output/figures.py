@@ -4,6 +4,7 @@ Layouts are fixed and labels are plain text: automatic layout and TeX each cost 
 """
 
 import io
+import warnings
 
 import numpy as np
 from matplotlib import colormaps, rc_context
@@ -39,7 +40,11 @@ class Drawing(Figure):
 
     def _repr_png_(self) -> bytes:
         stream = io.BytesIO()
-        FigureCanvasAgg(self).print_png(stream, pil_kwargs={"compress_level": 2})
+        with warnings.catch_warnings():
+            warnings.filterwarnings(
+                "ignore", "Glyph .* missing"
+            )  # a letter that the font lacks shows as a box
+            FigureCanvasAgg(self).print_png(stream, pil_kwargs={"compress_level": 2})
         return stream.getvalue()
 
 

@@ -69,6 +69,8 @@ def plot(
     `Result.plot`, it draws that alone, as field-NAME.png. `animate` makes a GIF of the time series instead.
     """
     result, chosen = read_result(folder), View(field, **view)
+    if not os.access(result.folder, os.W_OK, effective_ids=True):
+        raise InputError(f"{folder}: cannot write pictures there. Copy the folder to a place of your own.")
     stem = "field" if chosen == View() else f"field-{field or result.main_field}"
     if animate:
         _animate(result, chosen, result.folder / f"{stem}.gif")

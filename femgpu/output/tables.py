@@ -22,7 +22,7 @@ _RISKY_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 def _cell(text: str) -> bytes:
     line = io.StringIO()
     csv.writer(line).writerow(["'" + text if text.startswith(_RISKY_STARTS) else text])
-    return line.getvalue().removesuffix("\r\n").encode()
+    return line.getvalue().removesuffix("\r\n").encode(errors="replace")
 
 
 def _header(names: Iterable[str]) -> bytes:

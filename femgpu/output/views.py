@@ -26,6 +26,7 @@ _FROM_THE_FRONT = (-55.0, 28.0)
 _FROM_UPSTREAM = (150.0, 40.0)  # and from +y, where a half model is closed
 _VISIBLE_SHARE = 0.02  # of the body's size: a smaller displacement is magnified
 _ROOM_AROUND_A_BODY = np.array([0.8, 0.75])  # across and up, in body sizes
+_WAKE = 3.5  # times that room, behind a body in viscous flow
 
 
 @dataclass(frozen=True)
@@ -153,6 +154,7 @@ class Scene:
     def __init__(self, case: Case, mesh: Mesh, view: View, field: str, moments: Moments) -> None:
         self._field, self._walls = field, immersed_walls(case, mesh)
         self._note, self._in_space = "", False
+        self._wake = _WAKE if isinstance(case, FlowCase) and case.flow.reynolds else 1.0
         self._sheet, self._camera = self._choose(mesh, view, isinstance(case, FlowCase))
         self._to_page = self._camera[: mesh.dimension]
         self._rest = self._sheet.sample(mesh.points) @ self._to_page
@@ -204,7 +206,7 @@ class Scene:
             return whole
         body = _box(mesh.points[np.concatenate([each.ravel() for each in self._walls])] @ self._to_page)
         room = _ROOM_AROUND_A_BODY * np.ptp(body, axis=0).max()
-        near = np.clip([body[0] - room, body[1] + room], *whole)
+        near = np.clip([body[0] - room, body[1] + room * [self._wake, 1]], *whole)
         sides = np.ptp(near, axis=0)
         return near if sides.all() and 2 * sides.max() < np.ptp(whole, axis=0).max() else whole
 

@@ -22,7 +22,7 @@ from femgpu.running.display import Display, Gauge, showing
 from femgpu.running.memory import check_host_memory
 from femgpu.running.pacing import Orders, Pacer
 from femgpu.running.recording import Recorder
-from femgpu.running.resuming import find_checkpoint
+from femgpu.running.resuming import check_not_past_the_end, find_checkpoint
 from femgpu.running.signals import Interrupted, Signals
 from femgpu.running.summary import summarise
 from femgpu.running.team import Team, joined
@@ -172,6 +172,7 @@ def run(
             checkpoint = find_checkpoint(folder, case, mesh) if restart else None
         device, solver = team.build(case, mesh, signals)
         solver.start(checkpoint.state if checkpoint else None)
+        check_not_past_the_end(folder, case, solver)
         display.say(_introduce(case, mesh, device, solver, team.size))
 
         signals.defer()

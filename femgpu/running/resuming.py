@@ -13,6 +13,7 @@ from femgpu.output.checkpoint import Checkpoint, check_match, read_checkpoint
 from femgpu.output.files import writing
 from femgpu.output.folder import CHECKPOINT, HISTORY, OLDER_HISTORY
 from femgpu.output.report import flattened
+from femgpu.solvers.base import Solver
 
 # Changing these is what a restart is for.
 _EXPECTED_CHANGES = (
@@ -48,6 +49,19 @@ def find_checkpoint(folder: Path, case: Case, mesh: Mesh) -> Checkpoint | None:
     if changes := list(_changes(checkpoint.case, case.resolved())):
         _note(f"{case.label()}: the case has changed since the checkpoint: {'; '.join(changes)}")
     return checkpoint
+
+
+def check_not_past_the_end(folder: Path, case: Case, solver: Solver) -> None:
+    """A run cannot go backwards, and its later state must not pass for the one that was asked for."""
+    for key, end, reached in (
+        ("steps", case.run.steps, solver.steps),
+        ("end_time", case.run.end_time, solver.time),
+    ):
+        if end and reached > end:
+            raise case.error(
+                f"run.{key} is {end:.10g}, but {folder / CHECKPOINT} has already reached {reached:.10g}. "
+                "Raise it, or leave out --restart to begin again."
+            )
 
 
 def continue_history(folder: Path, columns: Sequence[str], step: int) -> None:

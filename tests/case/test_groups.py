@@ -1,3 +1,4 @@
+import tomllib
 from dataclasses import replace
 
 import numpy as np
@@ -122,3 +123,8 @@ def test_groups_that_differ_in_letter_case_alone_stay_apart(mesh):
     assert list(check_case(flow({"Wall": WALL, "*": WALL}), twins).boundary) == ["Wall", "*"]
     with pytest.raises(InputError, match="'WALL' could be any of 'wall', 'Wall'"):
         check_case(flow({"WALL": WALL, "*": WALL}), twins)
+
+
+def test_a_starter_case_holds_a_node_set_that_is_named_as_a_support(mesh):
+    text = starter_case(replace(mesh, node_sets={"Fixed": np.array([0, 3])}), "part.inp", "solid")
+    assert list(tomllib.loads(text)["boundary"]) == ["Fixed"]

@@ -157,3 +157,18 @@ def test_overrides_and_expressions_take_any_letter_case():
     changes = ["Material.Young=6", "RUN={End_Time = 2}", "Probes.Tip=[1, 2]"]
     case = load_case(SOLID | {"solid": {"Initial_Velocity": ["SIN(Pi * X)", 0]}}, changes)
     assert (case.material[0].young, case.run.end_time, list(case.probes)) == (6, 2, ["Tip"])
+
+
+@pytest.mark.parametrize(
+    "change", ["material.young=1e300", "material.density=1e-300", "solid.gravity=[0, -1e60]"]
+)
+def test_numbers_that_would_overflow_are_refused(change):
+    with pytest.raises(InputError, match=r"the limit of 1e.50"):
+        load_case(SOLID, change)
+
+
+def test_a_dict_may_hold_numpy_numbers_and_numbered_groups():
+    case = load_case(
+        SOLID | {"solid": {"initial_velocity": [np.int64(1), np.float32(2)]}, "boundary": {7: {}}}
+    )
+    assert (case.solid.initial_velocity, list(case.boundary)) == ((1, 2), ["7"])

@@ -99,3 +99,20 @@ def test_sigterm_leaves_a_checkpoint_pictures_and_status_143(case):
     assert process.returncode == 128 + signal.SIGTERM
     assert json.loads((folder / "summary.json").read_text())["status"] == "interrupted"
     assert {"checkpoint.h5", "field.png", "report.html"} <= {path.name for path in folder.iterdir()}
+
+
+@pytest.mark.parametrize("lost", ["| true", ">&-", ">/dev/full", "2>&1 | true"])
+def test_a_lost_log_changes_neither_the_run_nor_its_status(case, lost):
+    line = f'"$0" -m femgpu run "$1" --restart --set output.pictures=false {lost}'
+    done = subprocess.run(["bash", "-o", "pipefail", "-c", line, sys.executable, case], capture_output=True)
+    assert (done.returncode, b"Traceback" in done.stderr) == (0, False)
+    assert femgpu.read_result(case.with_suffix(".out")).status == "finished"
+
+
+def test_a_case_that_cannot_be_printed_exits_1(case):
+    line = '"$0" -m femgpu init "$1" --physics heat >/dev/full'
+    done = subprocess.run(
+        ["bash", "-c", line, sys.executable, case.with_name("mesh.msh")], capture_output=True
+    )
+    assert (done.returncode, done.stderr.count(b"\n")) == (1, 1)
+    assert b"cannot write to standard output" in done.stderr

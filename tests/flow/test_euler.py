@@ -6,6 +6,7 @@ import pytest
 from flow_cases import FAR, UNIT_GAS, WALLS, solve, started
 from numpy.testing import assert_allclose
 
+from femgpu.errors import InputError, InputWarning
 from femgpu.mesh import CELL_TYPES, generate, make_mesh, read_mesh
 from femgpu.topology import median_dual
 
@@ -179,3 +180,20 @@ def test_a_shock_reflects_squarely_from_walls_that_are_all_the_rest(shape, cell)
     assert abs(velocity[:, 0]).max() > 0.1
     assert_allclose(velocity[:, 1:], 0, atol=1e-12)
     assert_allclose(velocity[mesh.points[:, 0] == 1], 0, atol=1e-12)
+
+
+def test_an_inlet_that_cannot_feed_the_flow_is_named():
+    def start(**inlet):
+        inlet = {"type": "inlet", "total_pressure": 2, "total_temperature": 1} | inlet
+        boundary = {"xmin": inlet, "xmax": {"type": "outlet", "pressure": 1}, **WALLS}
+        started(generate((3, 3)), UNIT_GAS, boundary, {"steps": 1})
+
+    with pytest.raises(InputError, match=r"'xmin' has the direction .* does not point into the mesh"):
+        start(direction=[-1, 1])
+    with pytest.warns(InputWarning, match="above every inlet's total_pressure"):
+        start(total_pressure=0.5)
+
+
+def test_a_steady_stream_in_a_closed_box_is_noted():
+    with pytest.warns(InputWarning, match="every boundary is closed"):
+        started(generate((3, 3)), {"mach": 0.5}, WALLS, {"steady": True})

@@ -154,3 +154,10 @@ def test_cp_in_3d_is_drawn_on_true_sections():
     for level, (along, cp) in zip((0.2, 0.5, 0.8), panel.curves.values(), strict=True):
         assert len(along) >= 4
         assert_allclose(cp, along - 3 * level, atol=1e-12)
+
+
+def test_a_read_only_folder_is_refused_before_drawing(toy, monkeypatch):
+    toy()
+    monkeypatch.setattr("os.access", lambda *_, **__: False)  # file modes would not stop a superuser
+    with pytest.raises(femgpu.InputError, match="Copy the folder"):
+        femgpu.plot(toy.folder)

@@ -76,6 +76,14 @@ def test_a_steady_restart_gives_the_same_bits(tmp_path, example, backend):
     assert_same_run(until(20, "parts", restart=True), until(20, "whole"))
 
 
+def test_a_restart_cannot_end_before_its_checkpoint(case):
+    time = run(case, "out", "run.steps=5").summary["time"]
+    for end in ("run.steps=4", f"run.end_time={time / 2}"):
+        with pytest.raises(femgpu.InputError, match="has already reached"):
+            run(case, "out", end, restart=True)
+    assert femgpu.read_result(case.parent / "out").status == "finished"
+
+
 def test_restarting_a_converged_run_says_so(tmp_path):
     options = {"overrides": "output.pictures=false", "output": tmp_path, "backend": "cpu"}
     first = femgpu.run(EXAMPLES / "heat_sink.toml", **options)

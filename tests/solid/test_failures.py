@@ -87,3 +87,11 @@ def test_a_load_past_collapse_does_not_converge():
         box("triangle"), METAL | {"hardening": 0}, tables, {"steady": True, "max_steps": 60_000}
     )
     assert solver.status in ("diverged", "not-converged")
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_numbers_beyond_single_precision_are_named():
+    with pytest.raises(InputError, match="stiffness overflows"):
+        started(box("quad"), ELASTIC, {}, STEPS, {"hourglass": 1e45}, precision="single")
+    solver, _ = ended(box("quad"), ELASTIC, {"xmax": {"pressure": 1e45}}, STEPS, precision="single")
+    assert solver.status == "diverged" and "this precision" in solver.failure().mend

@@ -1,5 +1,6 @@
 """A flow case's boundaries as nodes with area vectors."""
 
+import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from femgpu.arrays import Array
 from femgpu.case import FlowBoundary, FlowCase, boundary_faces
 from femgpu.case.groups import EVERY_OTHER
+from femgpu.errors import InputWarning
 from femgpu.mesh import Mesh
 from femgpu.topology import boundary_normals
 
@@ -29,6 +31,27 @@ class Patch(NamedTuple):
 def patches_of(case: FlowCase, mesh: Mesh) -> list[Patch]:
     groups = boundary_faces(case, mesh).items()
     return [Patch(name, case.boundary[name], *boundary_normals(mesh, faces)) for name, faces in groups]
+
+
+def check_inlets(case: FlowCase, mesh: Mesh) -> None:
+    """Refuse an inflow that points out of the mesh, and note a stream that cannot pass."""
+    conditions = case.boundary.values()
+    if any(each.direction for each in conditions):
+        for name, condition, _, normals in patches_of(case, mesh):
+            if condition.direction and len(normals) and (normals @ condition.direction >= 0).all():
+                raise case.error(
+                    f"boundary {name!r} has the direction {list(condition.direction)}, which does not point "
+                    "into the mesh. Turn it, or leave it out for an inflow along the normal."
+                )
+    supply = max((each.total_pressure for each in conditions if each.total_pressure), default=np.inf)
+    back = min((each.pressure for each in conditions if each.pressure), default=0.0)
+    if back > supply:
+        note = f"an outlet's {back:g} is above every inlet's total_pressure. Both are absolute; check them"
+    elif case.flow.mach and case.run.steady and all(each.type in MIRRORS for each in conditions):
+        note = "every boundary is closed, so the stream of flow.mach only comes to rest. Make one a far-field"
+    else:
+        return
+    warnings.warn(f"{case.label()}: {note}", InputWarning, stacklevel=1)
 
 
 def sides_of(case: FlowCase, mesh: Mesh, patches: list[Patch]) -> list[Patch]:

@@ -1,6 +1,7 @@
 """What the explicit and the implicit solver share: the scheme, the look at a state, and the results."""
 
 from abc import abstractmethod
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from femgpu.physics.flow.stages import Survey
 from femgpu.physics.flow.viscous import ViscousScheme
 from femgpu.solvers.base import Failure
 from femgpu.solvers.flow import results
-from femgpu.solvers.flow.boundaries import WALLS, Patch, patches_of, sides_of
+from femgpu.solvers.flow.boundaries import WALLS, Patch, check_inlets, patches_of, sides_of
 from femgpu.solvers.flow.conditions import initial_state, scales_of
 from femgpu.solvers.flow.no_slip import NoSlip
 from femgpu.solvers.flow.residual import Residual
@@ -34,6 +35,7 @@ class FlowSolver(Marcher):
         self.scheme = (ViscousScheme if flow.reynolds else Scheme)(
             dimension, flow.gamma, flow.flux, flow.order, limiter, flow.entropy_fix
         )
+        part.of_whole(partial(check_inlets, case))
         self.patches = patches_of(case, mesh)
         self.walls = [patch for patch in self.patches if patch.condition.type in WALLS and flow.mach]
         self._initial = initial_state(case, mesh.points)

@@ -1,6 +1,6 @@
 """The highest frequency of the undeformed body, by Lanczos iterations over its own force loop."""
 
-from math import ceil, frexp, ldexp
+from math import ceil, frexp, ldexp, nan
 from typing import Any
 
 import numpy as np
@@ -61,6 +61,7 @@ class Spectrum:
         """The largest eigenvalue with these nodal masses and no supports, which could only lower it.
 
         It is rounded up to a few bits, so that the order of the sums leaves no trace in the time step.
+        It is NaN if the forces overflow.
         """
         domain, mesh = self._part.domain, self._part.mesh
         scalars = domain.scalars(alpha=0.0, norm=0.0)
@@ -91,5 +92,7 @@ class Spectrum:
             found = scalars.read()
             alphas.append(float(found["alpha"]))
             betas.append(float(found["norm"]) ** 0.5)
+        if not np.isfinite([*alphas, *betas[:-1]]).all():
+            return nan
         fraction, exponent = frexp(np.linalg.eigvalsh(np.diag(alphas) + np.diag(betas[:-1], -1))[-1])
         return ldexp(ceil(fraction * 2**_KEPT_BITS + 0.3), exponent - _KEPT_BITS)

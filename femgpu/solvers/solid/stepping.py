@@ -28,6 +28,8 @@ from femgpu.solvers.solid.spectrum import Spectrum
 from femgpu.solvers.solid.units import Units
 
 _CFL = 0.9
+_TOO_LARGE = "The case's numbers are too far apart for this precision; check them and their units."
+_UNMOVED = 1e-3  # a change of volume that cannot be what stopped a run
 
 
 def _sample(place: Array, length: float) -> dict[str, Any]:
@@ -106,6 +108,8 @@ class SolidSolver(Marcher):
         self.heights = height.read()[self.conditions.members]
         self.inertia = self.domain.field(np.column_stack([mass.read(), at_rest]))
         self.eigenvalue = spectrum.largest(self.domain.field(at_rest) if self.run.steady else mass)
+        if np.isnan(self.eigenvalue):
+            raise self.case.error(f"the body's stiffness overflows. {_TOO_LARGE}")
         self.strategy = self.domain.chosen["trial_forces"]
 
     def settings(self) -> dict[str, Any]:
@@ -227,6 +231,8 @@ class SolidSolver(Marcher):
 
     def failure(self) -> Failure:
         cell = worst_cell(self.part, self.sets["place"][1 - self.turn].read(), self.blame())
+        if not self.steps and (np.isnan(cell.volume) or abs(cell.volume - 1) < _UNMOVED):
+            return Failure("the forces overflow", "element", cell.number, cell.place, _TOO_LARGE)
         fault = "crushed" if cell.volume > 0 else "inverted"
         quantity = f"a cell is {fault}, with {cell.volume:.3g} of its first volume,"
         return Failure(quantity, "element", cell.number, cell.place, self.mend)
