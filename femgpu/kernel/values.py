@@ -116,7 +116,7 @@ class Value:
             if exponent == 0.5:
                 return self.sqrt()
             if exponent in range(_LARGEST_UNROLLED_POWER + 1):
-                return math.prod([self] * int(float(exponent)))  # type: ignore[arg-type]
+                return math.prod([self] * int(float(exponent)))
         return _operator("pow")(self, exponent)
 
     def conjugate(self) -> Value:

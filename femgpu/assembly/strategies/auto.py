@@ -17,5 +17,9 @@ def choose_strategy(work: Work) -> str:
         return "gather"
     if stores_by_node(entities) and work.survey.operations < _CHEAP_OPERATIONS:
         return "gather"
+    target = entities.backend.target
+    # A CPU's tile adds a corner at a time, which costs more than storing one number for all of a cell's.
+    if target.tile_threads == target.warp and entities.arity > 2 and all(work.survey.signs):
+        return "gather-stored"
     # Too few tiles leave a GPU idle, and so small a mesh's contributions stay in its cache.
-    return "gather-stored" if entities.space.count < entities.backend.target.tiled_from else "tile"
+    return "gather-stored" if entities.space.count < target.tiled_from else "tile"
