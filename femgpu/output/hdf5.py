@@ -12,11 +12,50 @@ import numpy as np
 
 from femgpu.output.files import plain
 
+_ROOM_FOR_STRUCTURE = 2**20
+
 
 def stored_name(name: str) -> str:
     """To HDF5, "/" and a leading "." are parts of a path."""
     escaped = quote(name, safe="")
     return "%2E" + escaped[1:] if escaped.startswith(".") else escaped
+
+
+class _Image(io.RawIOBase):
+    """A file in memory. Unlike BytesIO it copies without the GIL, so that the solver can go on."""
+
+    def __init__(self, room: int) -> None:
+        self._bytes, self._size, self._at = np.zeros(room, np.uint8), 0, 0
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._at = offset + (0, self._at, self._size)[whence]
+        return self._at
+
+    def truncate(self, size: int | None = None) -> int:
+        self._size = self._at if size is None else size
+        if self._size > len(self._bytes):
+            self._bytes = np.pad(self._bytes, (0, self._size))
+        return self._size
+
+    def write(self, data: Any) -> int:
+        given = np.frombuffer(data, np.uint8)
+        start, self._at = self._at, self._at + len(given)
+        self.truncate(max(self._size, self._at))
+        self._bytes[start : self._at] = given
+        return len(given)
+
+    def readinto(self, target: Any) -> int:
+        found = self.content()[self._at : self._at + len(target)]
+        memoryview(target).cast("B")[: len(found)] = found
+        self._at += len(found)
+        return len(found)
+
+    def content(self) -> memoryview:
+        return self._bytes[: self._size].data
+
+
+def _bytes_in(tree: Mapping[str, Any]) -> int:
+    return sum(_bytes_in(x) if isinstance(x, Mapping) else getattr(x, "nbytes", 0) for x in tree.values())
 
 
 def _store(group: h5py.Group, tree: Mapping[str, Any]) -> None:
@@ -39,11 +78,11 @@ def encode(tree: Mapping[str, Any], about: Mapping[str, Any], *, header_bytes: i
 
     It is built in memory because the HDF5 library cannot be trusted to survive a full disk.
     """
-    buffer = io.BytesIO()
+    buffer = _Image(_bytes_in(tree) + _ROOM_FOR_STRUCTURE)
     with h5py.File(buffer, "w", userblock_size=header_bytes, track_order=True) as file:
         file.attrs["about"] = json.dumps(plain(about))
         _store(file, tree)
-    return buffer.getbuffer()
+    return buffer.content()
 
 
 def decode(source: Path | bytes, *, arrays: bool = True) -> tuple[dict[str, Any], dict[str, Any]]:

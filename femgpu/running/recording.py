@@ -49,7 +49,7 @@ class Recorder:
         """Start afresh; return where an earlier run's results went."""
         archive = names.clear(self._folder, overwrite=overwrite)
         tables.start_history(self._folder / names.HISTORY, self._columns)
-        self._background.submit(snapshots.write_mesh, self._folder, self._mesh)
+        snapshots.write_mesh(self._folder, self._mesh)
         return archive
 
     def resume(self) -> None:
@@ -60,7 +60,7 @@ class Recorder:
         continue_history(self._folder, self._columns, self._solver.steps)
         if snapshots.frame_paths(self._folder):
             self._series.resume(self._solver.steps, self._solver.fields())
-        self._background.submit(snapshots.write_mesh, self._folder, self._mesh)
+        snapshots.write_mesh(self._folder, self._mesh)
 
     def add_rows(self, rows: Array, seconds: float) -> None:
         """The rows of a batch that has just taken `seconds`, which its steps share equally."""
