@@ -1,4 +1,4 @@
-"""The fixed rule behind `auto`. It never times anything, so a run's bits do not depend on the weather."""
+"""The fixed rule behind `auto`. It never times anything, so every run makes the same choice."""
 
 from femgpu.assembly.entities import EntityField
 from femgpu.assembly.strategies.gather import stores_by_node

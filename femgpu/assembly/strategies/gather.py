@@ -18,7 +18,8 @@ from femgpu.kernel.code import Launch
 from femgpu.kernel.values import INT
 from femgpu.pointwise import where
 
-_CHEAP_OPERATIONS, _NARROW = 100, 25
+_CHEAP_OPERATIONS = 100
+_NARROW = 25  # totals a node
 
 
 def stores_by_node(entities: Entities) -> bool:

@@ -18,8 +18,10 @@ from femgpu.kernel.code import Launch
 from femgpu.kernel.layout import SharedTable
 
 _REGISTER_STEPS = (64, 80, 128, 255)  # four, three, two or one block of 256 threads a multiprocessor
-_ROUNDS_AHEAD, _NARROW = 2, 8
-_SMALLEST, _FEWEST = 256, 15
+_ROUNDS_AHEAD = 2
+_NARROW = 8  # numbers a node
+_SMALLEST = 256  # nodes a tile
+_FEWEST = 15  # tiles
 
 
 def _registers(work: Work, words: int) -> int:
