@@ -1,4 +1,4 @@
-"""What pointwise functions need beyond arithmetic and NumPy's sqrt, cbrt, exp, log, sin, cos, tanh, arccos.
+"""What pointwise functions need beyond arithmetic and NumPy's roots, exponentials and angles.
 
 Each works on numbers, on the symbols that femgpu passes while it records a kernel, and on arrays of either.
 """

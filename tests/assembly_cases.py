@@ -146,4 +146,33 @@ def wide(backend, strategy, size):
     return data["total"].read().tobytes()
 
 
+def every_operation(backend):
+    """Under a name that is also that of a CUDA instruction."""
+
+    def store(u, n):
+        functions = (
+            np.sqrt,
+            np.cbrt,
+            np.exp,
+            np.log,
+            np.sin,
+            np.cos,
+            np.tan,
+            np.tanh,
+            np.arcsin,
+            np.arccos,
+            np.arctan,
+        )
+        signed = 7 * u - 3
+        divided = n // 3, n % 3, n // -2, n % -2, 5 % (n + 20), signed % 1, signed // 0.5, np.floor(signed)
+        chosen = where((n > 0) & (u < 0.5) | (n == -3), n, u), maximum(n, 0), abs(n), (n > 0) * 2 + (n > 2)
+        return {"out": [*(each(u) for each in functions), u**2.5, 2**u, u**3, n / 2, *divided, *chosen]}
+
+    u, n, domain = np.random.default_rng(6).uniform(0.1, 0.9, 19), np.arange(-9, 10), Domain(19, backend)
+    wanted = np.array([store(*each)["out"] for each in zip(u, n, strict=True)])
+    out = domain.zeros(wanted.shape[1:])
+    domain.run(domain.map(store, {"u": domain.field(u), "n": domain.field(n), "out": out}))
+    check(out.read(), wanted, backend)
+
+
 CASES = {case.__name__: case for case in (edges, cells_with_a_halo, history_and_boundary, prelude, wide)}

@@ -10,6 +10,7 @@ import numpy as np
 from femgpu.assembly.loop import Data, Function
 from femgpu.errors import InputError
 from femgpu.kernel.builder import Kernel
+from femgpu.kernel.values import Value
 from femgpu.pointwise import maximum, minimum
 
 COMBINE: dict[str, Function] = {"sum": lambda a, b: a + b, "min": minimum, "max": maximum}
@@ -23,8 +24,12 @@ def name_of(function: Function) -> str:
 
 
 def shaped(values: Sequence[Any], shape: tuple[int, ...]) -> Any:
-    """Symbols as an array, or one by itself if the shape is empty."""
-    return np.array(values, object).reshape(shape)[()]
+    """Symbols for a pointwise function: an array, or one by itself if the shape is empty."""
+    array = np.array(values, object).reshape(shape)
+    for value in array.flat:
+        if isinstance(value, Value) and value.type.kind == "i":
+            value.signed = True
+    return array[()]
 
 
 def flattened(name: str, value: Any, shape: tuple[int, ...]) -> list[Any]:

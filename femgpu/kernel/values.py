@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 BOOL, INT, LONG, SINGLE, DOUBLE = map(np.dtype, ("bool", "int32", "int64", "float32", "float64"))
 COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
 _RANK = {dtype: rank for rank, dtype in enumerate((BOOL, INT, LONG, SINGLE, DOUBLE))}
-_NEUTRAL = {"add": 0, "sub": 0, "mul": 1, "div": 1, "quotient": 1}
+_NEUTRAL = {"add": 0, "sub": 0, "mul": 1, "div": 1}
+_DIVISIONS = ("quotient", "remainder")
 _LARGEST_UNROLLED_POWER = 8
 
 
@@ -29,6 +30,10 @@ def common_type(operands: tuple[Any, ...], real: np.dtype) -> np.dtype:
     return widest if widest.kind == "f" or whole else real
 
 
+def _signed(operand: Any) -> bool:
+    return operand.signed if isinstance(operand, Value) else operand < 0
+
+
 def binary(op: str, left: Any, right: Any) -> Any:
     """Record `left op right`, leaving out what a literal zero or one makes trivial."""
     if not isinstance(left, Value) and op in ("add", "mul"):
@@ -36,14 +41,22 @@ def binary(op: str, left: Any, right: Any) -> Any:
     if not isinstance(right, Value):
         if _NEUTRAL.get(op) == right:
             return left
-        if (op, right) in (("mul", 0), ("remainder", 1)):
+        if (op, right) == ("mul", 0):
             return 0
+        if op in _DIVISIONS and right == 1 and left.type.kind == "i":
+            return left if op == "quotient" else 0
         if (op, right) == ("mul", -1):
             return -left
     elif not isinstance(left, Value) and left == 0 and op in ("sub", "div"):
         return -right if op == "sub" else 0
     kernel = (left if isinstance(left, Value) else right).kernel
     dtype = common_type((left, right), kernel.real)
+    if op in ("and", "or") and dtype.kind == "f":
+        raise InputError("& and | join conditions. Put brackets around each, as in (a > 0) & (b > 0).")
+    if op in _DIVISIONS and (dtype.kind == "f" or _signed(left) or _signed(right)):
+        exact = dtype if dtype.kind == "f" else DOUBLE
+        quotient = math.floor(kernel.cast(left, exact) / right)
+        return kernel.cast(quotient if op == "quotient" else left - quotient * right, dtype)
     if (dtype.kind != "f" and op in ("div", "pow")) or (dtype == BOOL and op in _NEUTRAL):
         dtype = kernel.real
     operands = kernel.cast(left, dtype), kernel.cast(right, dtype)
@@ -70,7 +83,7 @@ def _function(op: str) -> Callable[[Value], Value]:
 class Value:
     """The result of one operation. It is `varying` if it may differ between the threads of a block."""
 
-    __slots__ = ("args", "detail", "kernel", "op", "scope", "type", "varying")
+    __slots__ = ("args", "detail", "kernel", "op", "scope", "signed", "type", "varying")
 
     def __init__(
         self, kernel: Kernel, scope: Scope, op: str, args: tuple[Value, ...], dtype: np.dtype, detail: Any
@@ -78,6 +91,8 @@ class Value:
         self.kernel, self.scope, self.op, self.args = kernel, scope, op, args
         # Not named `dtype`: NumPy's mean would take that as leave to turn the symbol into a float.
         self.type, self.detail = dtype, detail
+        # Whether it comes from a field of integers. Other integers are indices, which divide as unsigned ones.
+        self.signed: bool = any(arg.signed for arg in args)
         self.varying: bool = op in ("thread", "variable") or (
             op != "first" and any(arg.varying for arg in args)
         )
@@ -86,7 +101,8 @@ class Value:
     __sub__, __rsub__ = _operator("sub"), _operator("sub", True)
     __mul__, __rmul__ = _operator("mul"), _operator("mul", True)
     __truediv__, __rtruediv__ = _operator("div"), _operator("div", True)
-    __floordiv__, __mod__ = _operator("quotient"), _operator("remainder")  # of integers that are not negative
+    __floordiv__, __rfloordiv__ = _operator("quotient"), _operator("quotient", True)
+    __mod__, __rmod__ = _operator("remainder"), _operator("remainder", True)
     __and__, __rand__ = _operator("and"), _operator("and", True)
     __or__, __ror__ = _operator("or"), _operator("or", True)
     __lt__, __le__, __gt__, __ge__ = _operator("lt"), _operator("le"), _operator("gt"), _operator("ge")
@@ -98,7 +114,8 @@ class Value:
     sqrt, rsqrt, reciprocal = _function("sqrt"), _function("rsqrt"), _function("reciprocal")
     cbrt, exp, log = _function("cbrt"), _function("exp"), _function("log")
     sin, cos, tanh, arccos = _function("sin"), _function("cos"), _function("tanh"), _function("acos")
-    __abs__ = _function("abs")
+    tan, arcsin, arctan = _function("tan"), _function("asin"), _function("atan")
+    __abs__, __floor__ = _function("abs"), _function("floor")
 
     def __neg__(self) -> Value:
         if self.type.kind != "f":

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from assembly_cases import CASES, random_entities
+from assembly_cases import CASES, every_operation, random_entities
 
 from femgpu import threads
 from femgpu.assembly import STRATEGIES, Domain, Finish, Loop
@@ -54,6 +54,12 @@ def test_minimum_of_any_length_keeps_nan(size, backend):
             np.testing.assert_equal(scalars.read()["least"], planted)
 
 
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("precision", ["double", "single"])
+def test_every_operation_matches_numpy(backend, precision):
+    every_operation(select_backend(backend, precision))
+
+
 def test_a_halted_program_does_nothing():
     domain = Domain(10, select_backend("cpu"))
     scalars = domain.scalars(count=0.0, done=0.0)
@@ -68,6 +74,7 @@ def test_a_halted_program_does_nothing():
     [
         (lambda u: (u[1], u[0]), lambda total: {"u": total}, "second field"),
         (lambda u: (max(u), min(u)), None, "cannot branch"),
+        (lambda u: u & u, None, "join conditions"),
         (lambda v: v, None, "takes 'v'"),
         (lambda u: u[0], None, "a row for each of 2"),
         (lambda u: u, lambda total: {"out": total}, "no field of that name"),

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from assembly_cases import CASES
+from assembly_cases import CASES, every_operation
 from flow_cases import FAR, started
 
 from femgpu import threads
@@ -70,6 +70,20 @@ def test_kernels_compile(strategy):
         CASES["edges"](backend, strategy, 50)
     assert all(cubin(code, HOPPER).startswith(b"\x7fELF") for code in backend.codes.values())
     assert backend.codes
+
+
+@pytest.mark.parametrize("precision", ["double", "single"])
+def test_every_operation_compiles_and_is_right_in_the_simulator(precision):
+    backend = Recorder(precision)
+    with pytest.raises(AssertionError):  # nothing ran
+        every_operation(backend)
+    (code,) = backend.codes.values()
+    assert cubin(code, HOPPER).startswith(b"\x7fELF")
+    simulated(f"""
+from assembly_cases import every_operation
+from femgpu.backends import select_backend
+every_operation(select_backend("cuda", {precision!r}))
+""")
 
 
 def test_other_processes_fill_the_cache(tmp_path, monkeypatch):

@@ -11,7 +11,11 @@ from femgpu.backends.cpu.lanes import LANES, Lanes, Ramp
 _SYMBOLS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
 _REAL = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv"}
 _WHOLE = {"quotient": "udiv", "remainder": "urem", "and": "and_", "or": "or_"}
-_INTRINSICS = {"sqrt": "sqrt", "abs": "fabs", **{name: name for name in ("exp", "log", "sin", "cos", "pow")}}
+_INTRINSICS = {
+    "sqrt": "sqrt",
+    "abs": "fabs",
+    **{name: name for name in ("exp", "log", "sin", "cos", "pow", "floor")},
+}
 
 
 def scalar_type(dtype: np.dtype) -> Any:

@@ -22,10 +22,12 @@ _VALUES_WORTH_A_PROCESS = 400
 
 
 def python_function(code: Code, instructions: dict[str, Any]) -> Callable[..., None]:
-    """The source holds only names and numbers that `python_source` wrote, never a user's text."""
-    namespace = {"__name__": __name__, "math": math, **instructions}
-    exec(compile(python_source(code), f"<femgpu kernel {code.name}>", "exec"), namespace)
-    return namespace[code.name]
+    """The source holds only what `python_source` wrote, and the kernel's name, which is an identifier."""
+    # Defined apart from the instructions, since a user's function may have the name of one.
+    defined: dict[str, Callable[..., None]] = {}
+    program = compile(python_source(code), f"<femgpu kernel {code.name}>", "exec")
+    exec(program, {"__name__": __name__, "math": math, **instructions}, defined)
+    return defined[code.name]
 
 
 def ptx(code: Code, capability: tuple[int, int]) -> str:

@@ -23,7 +23,8 @@ _OPERATORS = {
 }
 _EXPRESSIONS = {
     **{op: f"{{0}} {symbol} {{1}}" for op, symbol in _OPERATORS.items()},
-    **{op: f"math.{op}({{0}})" for op in ("sqrt", "exp", "log", "sin", "cos", "tanh", "acos")},
+    **{op: f"math.{op}({{0}})" for op in ("sqrt", "exp", "log", "sin", "cos", "tan", "tanh")},
+    **{op: f"math.{op}({{0}})" for op in ("asin", "acos", "atan", "floor")},
     "pow": "math.pow({0}, {1})",
     "cbrt": "cuda.cbrt({0})",
     "rsqrt": "rsqrt({0})",
