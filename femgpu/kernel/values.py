@@ -91,7 +91,7 @@ class Value:
         self.kernel, self.scope, self.op, self.args = kernel, scope, op, args
         # Not named `dtype`: NumPy's mean would take that as leave to turn the symbol into a float.
         self.type, self.detail = dtype, detail
-        # Whether it comes from a field of integers. Other integers are indices, which divide as unsigned ones.
+        # Whether it comes from a field of integers. Other integers are indices, and divide as unsigned.
         self.signed: bool = any(arg.signed for arg in args)
         self.varying: bool = op in ("thread", "variable") or (
             op != "first" and any(arg.varying for arg in args)
