@@ -15,7 +15,7 @@ from femgpu.assembly.spaces import Site
 from femgpu.errors import InputError
 from femgpu.kernel.builder import Kernel
 from femgpu.kernel.code import needed
-from femgpu.kernel.values import Value
+from femgpu.kernel.values import INT, Value
 
 
 class Survey(NamedTuple):
@@ -57,7 +57,7 @@ class Work:
             if not isinstance(item, Field | EntityField | Scalar):
                 return passed(k, name, item)
             shape = (self.entities.arity, *item.shape) if isinstance(item, Field) else item.shape
-            numbers = [k.number(0, k.real) for _ in range(prod(shape))]
+            numbers = [k.number(0, INT if item.dtype.kind == "i" else k.real) for _ in range(prod(shape))]
             if isinstance(item, Field):
                 sources.update({value: (item, n % prod(item.shape)) for n, value in enumerate(numbers)})
             return shaped(numbers, shape)

@@ -60,6 +60,16 @@ def test_every_operation_matches_numpy(backend, precision):
     every_operation(select_backend(backend, precision))
 
 
+@pytest.mark.parametrize("strategy", [*STRATEGIES, "auto"])
+def test_integer_data_stay_integers(strategy):
+    domain = Domain(3, select_backend("cpu"), strategy)
+    data = {"flags": domain.field(np.array([1, 2, 3])), "total": domain.zeros()}
+    domain.run(
+        domain.assemble(Loop(domain.entities(np.array([[0, 1], [1, 2]])), lambda flags: flags & 1, data))
+    )
+    assert data["total"].read().tolist() == [1, 0, 1]
+
+
 def test_a_halted_program_does_nothing():
     domain = Domain(10, select_backend("cpu"))
     scalars = domain.scalars(count=0.0, done=0.0)
