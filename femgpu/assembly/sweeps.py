@@ -16,7 +16,7 @@ from femgpu.assembly.tables import Table
 from femgpu.assembly.work import Work
 from femgpu.kernel.builder import Kernel
 from femgpu.kernel.code import Launch
-from femgpu.kernel.layout import ROW_PADDING, round_up
+from femgpu.kernel.layout import ROW_PADDING, padded_starts
 from femgpu.pointwise import minimum
 from femgpu.topology import color_nodes
 
@@ -32,10 +32,10 @@ class _ByColor(Nodes):
         degrees = np.bincount(edges.ravel(), minlength=whole.size)[: whole.count]
         order = np.lexsort((degrees, np.arange(whole.count) // _SORTED_TOGETHER, colors))
         sizes = np.bincount(colors, minlength=1)
-        padded = round_up(sizes, ROW_PADDING)
-        firsts = np.cumsum(padded) - padded
+        starts = padded_starts(sizes, ROW_PADDING)
+        firsts, size = starts[:-1], int(starts[-1])
         self.ranges = list(zip(firsts.tolist(), (firsts + sizes).tolist(), strict=True))
-        super().__init__(whole.backend, int(padded.sum()), int(padded.sum()))
+        super().__init__(whole.backend, size, size)
         rows = np.arange(whole.count) + np.repeat(firsts - (np.cumsum(sizes) - sizes), sizes)
         self._rows, nodes = np.full(whole.size, self.size, np.int32), np.zeros(self.size, np.int32)
         self._rows[order], nodes[rows] = rows, order

@@ -19,6 +19,11 @@ def round_up(size: Any, multiple: int) -> Any:
     return -(-size // multiple) * multiple
 
 
+def padded_starts(sizes: np.ndarray, multiple: int) -> np.ndarray:
+    """Where runs of these sizes start if each begins at a multiple, and lastly the rows that all take."""
+    return np.concatenate([[0], np.cumsum(round_up(sizes, multiple), dtype=np.int64)])
+
+
 @dataclass(frozen=True)
 class Layout:
     """Rows of `width` numbers, split into groups that one access moves.

@@ -12,7 +12,7 @@ from femgpu.arrays import Array
 from femgpu.assembly.strategies.banks import BANKS, order_rows
 from femgpu.assembly.strategies.tiling import Tiling
 from femgpu.jit import compiled
-from femgpu.kernel.layout import round_up
+from femgpu.kernel.layout import padded_starts
 from femgpu.threads import in_parallel
 
 NO_SLOT = 0xFFFF
@@ -152,8 +152,7 @@ def _deal_slots(
 
 
 def _ranges(sizes: Array, multiple: int) -> Array:
-    padded = round_up(sizes.astype(np.int64), multiple)
-    firsts = np.cumsum(padded) - padded
+    firsts = padded_starts(sizes, multiple)[:-1]
     return np.column_stack([firsts, firsts + sizes])
 
 

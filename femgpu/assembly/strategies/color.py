@@ -9,7 +9,7 @@ from femgpu.assembly.entities import Entities
 from femgpu.assembly.strategies.scatter import Scatter
 from femgpu.assembly.tables import Table
 from femgpu.kernel.builder import Kernel
-from femgpu.kernel.layout import ROW_PADDING, round_up
+from femgpu.kernel.layout import ROW_PADDING, padded_starts
 from femgpu.topology import color_entities, incidence
 
 
@@ -20,9 +20,8 @@ class Color(Scatter):
         self.colors = int(colors.max(initial=-1)) + 1
         members = incidence(colors[:, None], self.colors)
         sizes = np.diff(members.start)
-        padded = round_up(sizes, ROW_PADDING)
-        firsts = np.cumsum(padded) - padded
-        self.rows = np.zeros(padded.sum(), np.int32)
+        starts = padded_starts(sizes, ROW_PADDING)
+        firsts, self.rows = starts[:-1], np.zeros(starts[-1], np.int32)
         self.rows[np.arange(entities.count) + np.repeat(firsts - members.start[:-1], sizes)] = (
             members.entries + 1
         )

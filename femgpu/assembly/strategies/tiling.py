@@ -6,7 +6,7 @@ import numpy as np
 
 from femgpu.arrays import Array
 from femgpu.jit import compiled
-from femgpu.kernel.layout import round_up
+from femgpu.kernel.layout import padded_starts
 from femgpu.threads import in_parallel
 from femgpu.topology import incidence
 
@@ -60,8 +60,8 @@ def tiling(targets: Array, count: int, nodes: int, warp: int, reversible: bool) 
     in_parallel(
         _collect, tiles, *given, sizes, sizes, np.zeros(0, np.int32), np.zeros((0, 0), np.int16), grain=64
     )
-    padded = round_up(sizes, warp)
-    first, rows = np.cumsum(padded) - padded, np.zeros(padded.sum(), np.int32)
+    starts = padded_starts(sizes, warp)
+    first, rows = starts[:-1], np.zeros(starts[-1], np.int32)
     owners = np.full((len(rows), targets.shape[1]), -1, np.int16)
     in_parallel(_collect, tiles, *given, first, sizes, rows, owners, grain=64)
     return Tiling(rows, first, sizes, owners)
