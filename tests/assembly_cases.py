@@ -113,7 +113,7 @@ def history_and_boundary(backend, strategy, size):
 
 def prelude(backend, strategy, size):
     rng, domain = np.random.default_rng(4), Domain(size, backend, strategy)
-    nodes, u = random_entities(rng, size, 4 * size, 2), rng.normal(size=size)
+    nodes, u = random_entities(rng, size, 5 * size, 2), rng.normal(size=size)
     pairs = domain.entities(nodes, reversible=True)
     data = {"u": domain.field(u), "out": domain.zeros()}
 
@@ -146,6 +146,28 @@ def wide(backend, strategy, size):
     return data["total"].read().tobytes()
 
 
+def wide_edges(backend, strategy, size):
+    """Too wide to stage whole, with integers, a halo, an edge from a node to itself, and a written field."""
+    rng, domain = np.random.default_rng(7), Domain(size, backend, strategy, owned=size - 6)
+    nodes = np.vstack([random_entities(rng, size, 3 * size, 2), rng.integers(0, size, (size, 2)), (5, 5)])
+    given = {"u": rng.normal(size=(size, 50)), "mark": rng.integers(0, 3, size)}
+    edges, kinds = domain.entities(nodes, reversible=True), rng.integers(1, 4, len(nodes))
+
+    def exchange(u, mark, kind):
+        flow = (u[1] @ u[1] - u[0] @ u[0]) * mark.sum() * kind
+        return {"total": (flow, -flow), "carried": flow}
+
+    data = {name: domain.field(values) for name, values in given.items()} | {"total": domain.zeros()}
+    data |= {"kind": edges.field(kinds), "carried": edges.field(np.zeros(len(nodes)), oriented=True)}
+    domain.run(domain.assemble(Loop(edges, exchange, data)))
+    flows = np.diff((given["u"] ** 2).sum(axis=1)[nodes])[:, 0] * given["mark"][nodes].sum(axis=1) * kinds
+    wanted = np.bincount(nodes.ravel(), np.outer(flows, (1, -1)).ravel(), size)
+    owned = nodes.min(axis=1) < domain.nodes.count
+    check(data["total"].read()[:-6], wanted[:-6], backend)
+    check(data["carried"].read()[owned], flows[owned], backend)
+    return data["total"].read().tobytes()
+
+
 def every_operation(backend):
     """Under a name that is also that of a CUDA instruction."""
 
@@ -175,4 +197,7 @@ def every_operation(backend):
     check(out.read(), wanted, backend)
 
 
-CASES = {case.__name__: case for case in (edges, cells_with_a_halo, history_and_boundary, prelude, wide)}
+CASES = {
+    case.__name__: case
+    for case in (edges, cells_with_a_halo, history_and_boundary, prelude, wide, wide_edges)
+}

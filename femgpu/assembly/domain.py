@@ -171,7 +171,7 @@ class Domain:
 
     def plan(self, entities: Entities, strategy: str) -> Plan:
         if strategy not in entities.plans:
-            entities.plans[strategy] = STRATEGIES[strategy](entities)
+            entities.plans[strategy] = STRATEGIES[strategy].of(entities)
         return entities.plans[strategy]
 
     @timing.phase("plan")
@@ -193,10 +193,8 @@ class Domain:
         launches = plan.launches(work, finisher)
         for name, item in finisher.written.items():
             work.refuse_reading(name, item)
-        gathers = [
-            item for name, item in work.reads.items() if isinstance(item, Field) and name not in spilled
-        ]
-        launches[0].gathers = gathers
+        gathers = [item for name, item in work.all_reads if isinstance(item, Field) and name not in spilled]
+        launches[0].gathers = list(dict.fromkeys(gathers))
         self.backend.note_loop(loop, launches[0])
         return before + launches
 

@@ -43,6 +43,12 @@ class Field:
     def read(self) -> Array:
         return self.table.read()[: self.space.size]
 
+    def table_at(self, space: Nodes) -> Table | None:
+        """What a load at a row of this space reads at that row, if anything."""
+        if space is self.space:
+            return self.table
+        return self.space.rows if isinstance(self.space, Subset) and not isinstance(space, Subset) else None
+
     def load(self, k: Kernel, site: Site) -> list[Any]:
         return self.table.load(k, site.row_in(k, self.space))
 

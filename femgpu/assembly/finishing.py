@@ -10,7 +10,7 @@ import numpy as np
 
 from femgpu.assembly.binding import COMBINE, IDENTITY, Parts, call, flattened, name_of, passed, shaped
 from femgpu.assembly.fields import Field, Log, Scalar
-from femgpu.assembly.loop import Data, Finish, Function
+from femgpu.assembly.loop import Data, Finish, Function, Loop
 from femgpu.assembly.reduction import Running
 from femgpu.assembly.spaces import Nodes, Site
 from femgpu.assembly.tables import Table
@@ -57,6 +57,10 @@ def write(k: Kernel, site: Site | None, results: Data, data: Data) -> None:
         item.store(k, site, flattened(name, results[name], item.shape))  # type: ignore[arg-type]
 
 
+def _parameters(function: Function, data: Data) -> list[Any]:
+    return [data.get(name) for name in inspect.signature(function).parameters]
+
+
 class Finisher:
     def __init__(
         self,
@@ -76,13 +80,15 @@ class Finisher:
         write(k, site, results, self.data)
         self.written = {name: self.data[name] for name in results}
 
-    def prefetch(self, k: Kernel, span: int) -> None:
-        """Ask for what `emit` will read."""
-        wanted = (self.data.get(name) for name in inspect.signature(self.finish.function).parameters)
-        with k.spread(k.block * span, k.block * span + span) as row:
-            for item in wanted:
-                if isinstance(item, Field) and item.space is self.space:
-                    item.table.prefetch(k, row)
+    def prefetch(self, k: Kernel, span: int, prelude: Loop | None = None) -> None:
+        """Ask for what `emit` will read, and a prelude's finish before it."""
+        wanted = _parameters(self.finish.function, self.data) + [field for _, field, _ in self._carried]
+        if prelude and callable(prelude.finish):
+            wanted += _parameters(prelude.finish, prelude.data)
+        tables = [field.table_at(self.space) for field in wanted if isinstance(field, Field)]
+        for start in range(0, span, k.threads):
+            for table in filter(None, dict.fromkeys(tables)):
+                table.prefetch(k, k.block * span + k.thread + start)
 
     def emit(self, k: Kernel, span: Any, blocks: int, totals: Totals) -> None:
         """Finish this block's `span` nodes."""

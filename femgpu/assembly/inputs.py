@@ -106,8 +106,8 @@ class _Lookup(NamedTuple):
     source: Table
     sign: int
 
-    def load(self, k: Kernel, row: Any) -> list[Any]:
-        (signed,) = self.rows.load(k, row)
+    def load(self, k: Kernel, row: Any, once: bool = False) -> list[Any]:
+        (signed,) = self.rows.load(k, row, once=once)
         values = self.source.load(k, maximum(maximum(signed, -signed), 1) - 1)
         return [where(signed < 0, self.sign * value, value) for value in values]
 

@@ -41,14 +41,14 @@ class Subset(Nodes):
         return Table.of(self.backend, self.members)
 
     @cached_property
-    def _rows(self) -> Table:
+    def rows(self) -> Table:
         return Table.of(self.backend, self.rows_of(np.arange(self._whole.size)))
 
     def node_of(self, k: Kernel, row: Any) -> Any:
         return self._nodes.load(k, row)[0]
 
     def row_of(self, k: Kernel, node: Any) -> Any:
-        return self._rows.load(k, node)[0]
+        return self.rows.load(k, node)[0]
 
     def rows_of(self, nodes: Array) -> Array:
         rows = np.full(self._whole.size, self.size, np.int32)

@@ -84,6 +84,9 @@ class Table:
         row = row if self._padded else minimum(row, k.number(self.rows - 1))
         return self.layout.load(k, k.pointer(self.buffer), row, fresh, once)
 
+    def address(self, k: Kernel, row: Any, column: int) -> tuple[Value, Any]:
+        return k.pointer(self.buffer), self.layout.index(k, k.pointer(self.buffer), row, column)
+
     def store(self, k: Kernel, row: Any, values: list[Any]) -> None:
         self.layout.store(k, k.pointer(self.buffer), row, values)
 

@@ -39,7 +39,7 @@ class Kernel:
         self._root = self._scope = Scope()
         self._arguments: dict[Value, Buffer | float] = {}
         self._pointers: dict[Buffer, Value] = {}
-        self.shared_bytes = 0
+        self.shared_bytes = self._shared_in_use = 0
         self.block = self._add(self._root, "block", (), INT)
         self.thread = self._add(self._root, "thread", (), INT)
 
@@ -86,17 +86,24 @@ class Kernel:
 
     def shared(self, size: int, dtype: np.dtype) -> Value:
         """A pointer to uninitialised memory of this block's own."""
-        offset, nbytes = self.shared_bytes, size * dtype.itemsize
-        self.shared_bytes += nbytes + -nbytes % _SHARED_ALIGNMENT
+        offset, nbytes = self._shared_in_use, size * dtype.itemsize
+        self._shared_in_use += nbytes + -nbytes % _SHARED_ALIGNMENT
+        self.shared_bytes = max(self.shared_bytes, self._shared_in_use)
         return self._add(self._root, "shared", (), dtype, offset // dtype.itemsize)
+
+    def release_shared(self) -> None:
+        """Wait until all threads are done with the block's memory, and give it out anew."""
+        self.barrier()
+        self._shared_in_use = 0
 
     def _address(self, pointer: Value, index: Any) -> tuple[Value, Value, Value]:
         """A constant that was added last is kept apart, since instructions take one for free."""
+        offset = pointer.detail if pointer.op == "shared" else 0
         if not isinstance(index, Value):
-            return pointer, self.cast(0, INT), self.cast(index, INT)
-        if index.op == "add" and index.args[1].op == "constant":
-            return pointer, *index.args  # type: ignore[return-value]
-        return pointer, index, self.cast(0, INT)
+            index, offset = self.cast(0, INT), offset + index
+        elif index.op == "add" and index.args[1].op == "constant":
+            index, offset = index.args[0], offset + index.args[1].detail
+        return pointer, index, self.cast(offset, INT)
 
     def load(
         self, pointer: Value, index: Any, count: int = 1, fresh: bool = False, once: bool = False
@@ -104,7 +111,7 @@ class Kernel:
         """`count` (1, 2 or 4) adjacent numbers.
 
         fresh : by a plain load, here and now, since this kernel may have stored there.
-        once : they are not needed again, and should push nothing out of the nearest cache.
+        once : they are not needed again, and should be the first to leave the caches.
         """
         dtype = INT if pointer.type.itemsize < INT.itemsize else pointer.type
         address = self._address(pointer, index)
@@ -119,6 +126,18 @@ class Kernel:
 
     def store(self, pointer: Value, index: Any, values: Sequence[Any]) -> None:
         self._do("store", (*self._address(pointer, index), *(self.cast(v, pointer.type) for v in values)))
+
+    def copy(self, shared: Value, place: Any, pointer: Value, index: Any, count: int) -> None:
+        """Start to copy `count` adjacent numbers, of 4, 8 or 16 bytes in all, into shared memory."""
+        if self.target.copies_ahead:
+            self._do("copy", (*self._address(shared, place), *self._address(pointer, index)), count)
+        else:
+            self.store(shared, place, self.load(pointer, index, count))
+
+    def await_copies(self) -> None:
+        """Wait for this thread's copies. Other threads see them after a barrier."""
+        if self.target.copies_ahead:
+            self._do("await")
 
     def atomic(self, how: str, pointer: Value, index: Any, value: Any) -> None:
         """Combine a real number into memory by sum, min or max."""
@@ -140,6 +159,13 @@ class Kernel:
     def shuffle(self, value: Value, distance: int) -> Value:
         """The value in the thread of this warp whose number differs by the bit `distance`. All must ask."""
         return self._add(self._scope, "shuffle", (value,), value.type, distance)
+
+    def receive(self, value: Value, lane: Value) -> Value:
+        """The value in another lane of this warp, on a GPU. All must ask, at the same place."""
+        key = ("receive", id(value), id(lane))
+        if key not in self._scope.known:
+            self._scope.known[key] = self._add(self._scope, "receive", (value, lane), value.type)
+        return self._scope.known[key]
 
     def variables(self, initial: Sequence[Any], dtype: np.dtype) -> Variables:
         return Variables(self, initial, dtype)

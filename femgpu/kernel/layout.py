@@ -1,6 +1,6 @@
 """Where the numbers of a table's row lie in memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -24,6 +24,18 @@ def padded_starts(sizes: np.ndarray, multiple: int) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(round_up(sizes, multiple), dtype=np.int64)])
 
 
+def _in_runs(row: Any, run: int) -> tuple[Any, Any, int]:
+    """Write a row as start + (runs + more) * run, so that a loop which steps by runs divides only once."""
+    if run > 1 and isinstance(row, Value) and row.op == "add":
+        rest, last = row.args
+        if last.op == "constant" and last.detail % run == 0:
+            start, runs, more = _in_runs(rest, run)
+            return start, runs, more + last.detail // run
+        if last.op == "mul" and last.args[1].op == "constant" and last.args[1].detail == run:
+            return rest, last.args[0], 0
+    return row, 0, 0
+
+
 @dataclass(frozen=True)
 class Layout:
     """Rows of `width` numbers, split into groups that one access moves.
@@ -35,6 +47,7 @@ class Layout:
     width: int
     interleave: int = 1
     group: int = 1
+    one_run: bool = False  # whether there are no more rows than `interleave`
 
     @classmethod
     def best(cls, target: Target, width: int, dtype: np.dtype) -> "Layout":
@@ -58,12 +71,17 @@ class Layout:
         places = [(first * self.interleave + k, size) for first, size in self.groups for k in range(size)]
         return np.array(places, np.int64).reshape(-1, 2)
 
-    def _indices(self, k: Kernel, pointer: Value, row: Any, shift: int = 0) -> list[Any]:
-        run, within = row // self.interleave, row % self.interleave
+    def index(self, k: Kernel, pointer: Value, row: Any, column: int) -> Any:
+        first, size = max(group for group in self.groups if group[0] <= column)
+        start, runs, more = (row, 0, 0) if self.one_run else _in_runs(row, self.interleave)
+        run, within = (0, row) if self.one_run else (start // self.interleave, start % self.interleave)
         if pointer.detail == "large":
-            run, within = (k.cast(each, LONG) if isinstance(each, Value) else each for each in (run, within))
-        base = run * (self.interleave * self.width)
-        return [base + within * size + (first * self.interleave + shift) for first, size in self.groups]
+            run, within, runs = (k.cast(x, LONG) if isinstance(x, Value) else x for x in (run, within, runs))
+        stride, offset = self.interleave * self.width, first * self.interleave + column - first
+        return run * stride + within * size + runs * stride + (more * stride + offset)
+
+    def _indices(self, k: Kernel, pointer: Value, row: Any) -> list[Any]:
+        return [self.index(k, pointer, row, first) for first, _ in self.groups]
 
     def load(
         self, k: Kernel, pointer: Value, row: Any, fresh: bool = False, once: bool = False
@@ -86,21 +104,15 @@ class Layout:
     def combine_in_turn(
         self, k: Kernel, pointer: Value, row: Any, values: list[Any], hows: list[str]
     ) -> None:
-        for group, (first, size) in enumerate(self.groups):
+        for first, size in self.groups:
             width = size if len(set(hows[first : first + size])) == 1 else 1
             for column in range(first, first + size, width):
-                index = self._indices(k, pointer, row, column - first)[group]
+                index = self.index(k, pointer, row, column)
                 k.combine_in_turn(hows[column], pointer, index, values[column : column + width])
 
     def atomic(self, k: Kernel, pointer: Value, row: Any, values: list[Any], hows: list[str]) -> None:
-        for group, (first, size) in enumerate(self.groups):
-            for column in range(first, first + size):
-                k.atomic(
-                    hows[column],
-                    pointer,
-                    self._indices(k, pointer, row, column - first)[group],
-                    values[column],
-                )
+        for column, (how, value) in enumerate(zip(hows, values, strict=True)):
+            k.atomic(how, pointer, self.index(k, pointer, row, column), value)
 
 
 class SharedTable:
@@ -108,7 +120,12 @@ class SharedTable:
 
     def __init__(self, k: Kernel, rows: int, width: int, dtype: np.dtype) -> None:
         self._layout = Layout.best(k.target, width, dtype)
-        self._pointer = k.shared(round_up(rows, k.target.interleave) * width, dtype)
+        if self._layout.interleave > 1:
+            self._layout = replace(self._layout, interleave=rows, one_run=True)
+        self._pointer = k.shared(rows * width, dtype)
+
+    def address(self, k: Kernel, row: Any, column: int) -> tuple[Value, Any]:
+        return self._pointer, self._layout.index(k, self._pointer, row, column)
 
     def load(self, k: Kernel, row: Any) -> list[Value]:
         return self._layout.load(k, self._pointer, row)

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+KEPT_FOR_REDUCTIONS = 4096  # bytes of a GPU block's memory, beyond `Target.shared_bytes`
+
 
 @dataclass(frozen=True)
 class Target:
@@ -22,6 +24,7 @@ class Target:
     tile_rows: int  # entities that such a block stages at once
     shared_bytes: int  # that a block may use
     fold_threads: int  # in the one block that ends a reduction
+    copies_ahead: bool = False  # whether a copy into a block's memory runs while its thread goes on
 
 
 @dataclass(frozen=True, eq=False)

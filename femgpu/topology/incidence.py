@@ -17,6 +17,13 @@ class Incidence(NamedTuple):
     start: Array  # (nodes + 1,) int64
     entries: Array  # int32: entity * corners + corner, ascending within a list
 
+    def of(self, wanted: Array) -> "Incidence":
+        """With empty lists for the nodes that are not wanted."""
+        if wanted.all():
+            return self
+        lengths = np.diff(self.start)
+        return Incidence(np.append(0, np.cumsum(lengths * wanted)), self.entries[wanted.repeat(lengths)])
+
 
 def indices(values: object) -> Array:
     """C-contiguous int32, the one layout that the compiled passes are built for."""

@@ -99,7 +99,7 @@ def test_other_processes_fill_the_cache(tmp_path, monkeypatch):
 def test_single_precision_flow_holds_no_double_arithmetic():
     backend = Recorder("single")
     started(generate((3, 3, 3)), {"mach": 0.5}, FAR, {"steps": 1}, "tile", backend)
-    loops = [code for code in backend.codes.values() if code.name in ("differences", "fluxes")]
+    loops = [code for code in backend.codes.values() if code.name in ("reaches", "fluxes")]
     assert len(loops) == 3
     for code in loops[:2]:
         assembly = ptx(code, HOPPER)

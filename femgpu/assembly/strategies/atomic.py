@@ -11,6 +11,7 @@ from femgpu.kernel.builder import Kernel
 
 class Atomic(Scatter):
     reproducible = False
+    _one_by_one = True
 
     def __init__(self, entities: Entities) -> None:
         super().__init__(entities)

@@ -10,6 +10,7 @@ import numpy as np
 
 from femgpu.arrays import Array
 from femgpu.assembly.strategies.banks import BANKS, order_rows
+from femgpu.assembly.strategies.lists import sort_few
 from femgpu.assembly.strategies.tiling import Tiling
 from femgpu.jit import compiled
 from femgpu.kernel.layout import padded_starts
@@ -64,19 +65,6 @@ def _cut(
 
 
 @compiled
-def _sort(values: Array, count: int) -> None:
-    gap = 40
-    while gap:
-        for place in range(gap, count):
-            value = values[place]
-            while place >= gap and values[place - gap] > value:
-                values[place] = values[place - gap]
-                place -= gap
-            values[place] = value
-        gap //= 3
-
-
-@compiled
 def _number_nodes(
     begin: int,
     end: int,
@@ -99,7 +87,7 @@ def _number_nodes(
                 if local[node] >= count or mine[local[node]] != node:
                     local[node], mine[count] = count, node
                     count += 1
-        _sort(mine, count)
+        sort_few(mine, count)
         for number in range(count):
             local[mine[number]] = number
         for row in range(bounds[chunk, 0], bounds[chunk, 1]):
@@ -127,7 +115,7 @@ def _deal_slots(
             if length[node]:
                 ranking[count] = (room[2] - length[node]) * size + node
                 count += 1
-        _sort(ranking, count)
+        sort_few(ranking, count)
         for rank in range(count):
             node, run = ranking[rank] % size, bounds[chunk, 4] + rank
             runs[run, 0], runs[run, 1], runs[run, 2] = node, offset, offset + length[node]

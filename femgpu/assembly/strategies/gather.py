@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from femgpu.assembly.entities import Entities
-from femgpu.assembly.finishing import Finisher, at_node
+from femgpu.assembly.finishing import Finisher
 from femgpu.assembly.loop import Data
 from femgpu.assembly.spaces import Site
-from femgpu.assembly.strategies.lists import decoded, sliced_lists
+from femgpu.assembly.strategies.lists import decoded, edge_rows, sliced_lists
 from femgpu.assembly.strategies.plan import Plan
 from femgpu.assembly.tables import Table
 from femgpu.assembly.work import Work
@@ -42,9 +42,7 @@ class Gather(Plan):
         )
         self._evaluations = int(lists.lengths.sum())
         if self._by_node:
-            self.rows = (slots >> entities.reversible) + 1
-            if entities.reversible:
-                self.rows *= 1 - 2 * (slots & 1)
+            self.rows = edge_rows(slots) if entities.reversible else slots + 1
             self._nodes = Table.of(self.backend, self._placed_nodes(skip=1), spare=4 * self.target.warp)
         else:
             self.rows = self._in_own_order()
@@ -55,28 +53,21 @@ class Gather(Plan):
         return self._evaluations
 
     def launches(self, work: Work, finisher: Finisher) -> list[Launch]:
-        registers = 128 if work.loop.prelude and self._is_cheap(work) else None
+        registers = 128 if work.prelude and self._is_cheap(work) else None
         return finisher.alone(partial(self._totals, work), work.name, light=False, registers=registers)
 
     @staticmethod
     def _is_cheap(work: Work) -> bool:
         """Whether a thread has the registers, and the idle time, for two entities at once."""
-        survey = Work(work.loop.prelude).survey if work.loop.prelude else work.survey
+        survey = (work.prelude or work).survey
         return survey.operations < _CHEAP_OPERATIONS and len(survey.signs) <= _NARROW
 
     def _totals(self, work: Work, k: Kernel, site: Site) -> dict[str, Any]:
-        own = {}
-        if prelude := work.loop.prelude:
-            earlier = Work(prelude)
-            own = self._totals(earlier, k, site)
-            own = at_node(prelude.finish, k, site, own, prelude.data) if callable(prelude.finish) else own
+        own = work.prelude.finished(k, site, self._totals(work.prelude, k, site)) if work.prelude else {}
         part, lane = k.leader(site.row)
         first, length = self._first.load(k, part)[0] + lane, self._lengths.load(k, site.row)[0]
         walk = self._walk_ahead if self._by_node and k.threads > self.target.warp else self._walk
-        totals = walk(work, k, site, first, length, own)
-        if prelude:
-            work.reads |= earlier.reads
-        return own | work.parts.split(totals)
+        return own | work.parts.split(walk(work, k, site, first, length, own))
 
     def _walk(self, work: Work, k: Kernel, site: Site, first: Any, length: Any, own: Data) -> list[Any]:
         with k.loop(0, length, hoist=True) as step:

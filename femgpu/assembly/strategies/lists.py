@@ -11,7 +11,7 @@ import numpy as np
 from femgpu.arrays import Array
 from femgpu.errors import InputError
 from femgpu.jit import compiled
-from femgpu.kernel.layout import round_up
+from femgpu.kernel.layout import padded_starts, round_up
 from femgpu.threads import in_parallel
 from femgpu.topology import incidence
 
@@ -31,6 +31,38 @@ def corner_bits(receivers: int) -> int:
 def decoded(slot: Any, receivers: int) -> tuple[Any, Any]:
     """A slot's entity and corner."""
     return slot // 2 ** corner_bits(receivers), slot % 2 ** corner_bits(receivers)
+
+
+def check_rows(rows: int) -> None:
+    if rows > _MOST_ROWS:
+        raise InputError(
+            f"The nodes' lists need {rows:,} rows, and the limit is {_MOST_ROWS:,}. Use more ranks."
+        )
+
+
+def repeated(counts: Array) -> tuple[Array, Array]:
+    """Each item's number as often as its count, and which of those repeats it is."""
+    items = np.repeat(np.arange(len(counts)), counts)
+    return items, np.arange(len(items)) - padded_starts(counts, 1)[items]
+
+
+def edge_rows(entries: Array) -> Array:
+    """`Plan.rows` for slots of reversible edges, each turned to start at its own corner."""
+    return (1 + (entries >> 1)) * (1 - 2 * (entries & 1))
+
+
+@compiled
+def sort_few(values: Array, count: int) -> None:
+    """Sort the first `count`, some hundreds. Numba's own sort takes seconds to compile."""
+    gap = 40
+    while gap:
+        for place in range(gap, count):
+            value = values[place]
+            while place >= gap and values[place - gap] > value:
+                values[place] = values[place - gap]
+                place -= gap
+            values[place] = value
+        gap //= 3
 
 
 @compiled
@@ -58,10 +90,7 @@ def sliced_lists(owners: Array, count: int, warp: int, empty: int, batch: int = 
     lengths = np.diff(start)
     longest = np.pad(lengths, (0, -count % warp)).reshape(-1, warp).max(axis=1, initial=0)
     first = np.concatenate([[0], np.cumsum(round_up(longest, batch) // batch * warp)])
-    if first[-1] > _MOST_ROWS:
-        raise InputError(
-            f"The nodes' lists need {first[-1]:,} rows, and the limit is {_MOST_ROWS:,}. Use more ranks."
-        )
+    check_rows(first[-1])
     slots = np.empty((first[-1], batch), np.int32)
     shape = np.array([owners.shape[1], corner_bits(owners.shape[1]), warp, empty])
     in_parallel(_interleave, len(longest), start, entries, shape, first, slots, grain=512)

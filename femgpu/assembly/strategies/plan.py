@@ -40,6 +40,11 @@ class Plan(ABC):
     def __init__(self, entities: Entities) -> None:
         self.entities, self.backend, self.target = entities, entities.backend, entities.backend.target
 
+    @classmethod
+    def of(cls, entities: Entities) -> "Plan":
+        """The strategy's plan for these entities."""
+        return cls(entities)
+
     @abstractmethod
     def launches(self, work: Work, finisher: Finisher) -> list[Launch]: ...
 

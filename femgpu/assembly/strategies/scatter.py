@@ -1,12 +1,14 @@
 """What `color` and `atomic` share: entities add into a table of totals, which a last kernel empties."""
 
 from abc import abstractmethod
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from femgpu.assembly.binding import Parts
-from femgpu.assembly.fields import Field
 from femgpu.assembly.finishing import Finisher
-from femgpu.assembly.spaces import Site
+from femgpu.assembly.spaces import Nodes, Site
 from femgpu.assembly.strategies.plan import Plan
 from femgpu.assembly.tables import Table
 from femgpu.assembly.work import Work
@@ -14,7 +16,16 @@ from femgpu.kernel.builder import Kernel
 from femgpu.kernel.code import Launch
 
 
+def _sums(space: Nodes, identity: tuple[float, ...], one_by_one: bool) -> Table:
+    table = Table(space.backend, space.size, (len(identity),), space.backend.real)
+    if one_by_one and table.layout.interleave > 1:
+        table.layout = replace(table.layout, group=1)
+    table.write(np.tile(identity, (space.size, 1)))
+    return table
+
+
 class Scatter(Plan):
+    _one_by_one = False  # whether `_add` takes a number at a time, so that like numbers should lie together
     _nodes: Table
     _ranges: list[tuple[int, int]]  # of rows, a launch each
 
@@ -23,8 +34,7 @@ class Scatter(Plan):
 
     def launches(self, work: Work, finisher: Finisher) -> list[Launch]:
         space, parts, domain = self.entities.space, work.parts, finisher.domain
-        identity = tuple(parts.identity)
-        sums = domain.scratch("sums", Field, space, (parts.width,), self.backend.real, identity).table
+        sums = domain.scratch("sums", _sums, space, tuple(parts.identity), self._one_by_one)
         with domain.kernel(work.name) as k:
             bounds = k.number(0), k.number(0)
             with self._each_row(k, *bounds) as row:

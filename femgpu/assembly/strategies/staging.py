@@ -1,6 +1,6 @@
 """How a GPU block sums its tile. For each chunk of rows, between barriers:
 
-1. a thread a node copies what the loop reads to shared memory;
+1. a thread a node copies what the loop reads to shared memory, while the chunk before is summed;
 2. a thread a row computes, and puts each corner's contribution into its slot;
 3. a thread a run of slots adds them to the node's total.
 
@@ -15,14 +15,13 @@ import numpy as np
 from femgpu.arrays import Array
 from femgpu.assembly.binding import COMBINE
 from femgpu.assembly.entities import Entities
-from femgpu.assembly.fields import Field
-from femgpu.assembly.spaces import Site
 from femgpu.assembly.strategies.chunks import NO_SLOT, Room, chunks
+from femgpu.assembly.strategies.staged import Reader, Staged
 from femgpu.assembly.strategies.tiling import Tiling
 from femgpu.assembly.tables import Table
 from femgpu.assembly.work import Work
 from femgpu.kernel.builder import Kernel, Variables
-from femgpu.kernel.layout import ROW_PADDING, SharedTable, round_up
+from femgpu.kernel.layout import SharedTable
 from femgpu.kernel.values import INT
 from femgpu.pointwise import where
 
@@ -73,12 +72,10 @@ class ChunkLoop:
         room = staging.room
 
         def columns_that_fit(rows: int) -> int:
-            return (k.target.shared_bytes - k.shared_bytes) // (round_up(rows, ROW_PADDING) * k.real.itemsize)
+            return (k.target.shared_bytes - k.shared_bytes) // (rows * k.real.itemsize)
 
         # What is too wide for shared memory is read in place, or computed and summed a part at a time.
-        columns = [(field, column) for field, column in work.survey.columns if field.dtype == k.real]
-        self._columns = columns[: max(columns_that_fit(room.nodes) // 2, 0)]
-        self._staged = SharedTable(k, room.nodes, len(self._columns), k.real)
+        self._staged = Staged(k, room.nodes, work.survey.columns, columns_that_fit(room.nodes) // 2)
         self._width = max(min(work.parts.width, columns_that_fit(room.slots)), 1)
         self._slots = SharedTable(k, room.slots, self._width, k.real)
         # The last threads copy nodes, while the first are still summing the chunk before.
@@ -88,13 +85,15 @@ class ChunkLoop:
         k, staging, width, warp = self._k, self._staging, self._work.parts.width, self._k.target.warp
         first, stop = (staging.first.load(k, k.block + n)[0] for n in (0, 1))
         opening = staging.bounds.load(k, first)
-        bounds, nodes = k.variables(opening, INT), k.variables(self._node_numbers(opening[2]), INT)
+        bounds = k.variables(opening, INT)
         corners = k.variables(self._approach(opening[0]), INT)
+        self._stage(
+            self._node_numbers(opening[2]), where(first < stop, opening[3] - opening[2], first - stop)
+        )
         with k.loop(first, stop) as chunk:
             first_row, stop_row, first_node, stop_node, first_run, stop_run = bounds.get()
-            self._stage(nodes.get(), stop_node - first_node)
             bounds.set(staging.bounds.load(k, chunk + 1))
-            nodes.set(self._node_numbers(stop_node))
+            nodes = self._node_numbers(stop_node)
             runs = [
                 staging.runs.load(k, first_run + n + k.thread)
                 for n in range(0, k.target.tile_nodes, k.threads)
@@ -104,9 +103,13 @@ class ChunkLoop:
             for start in range(0, max(width, 1), self._width):
                 columns = range(start, min(start + self._width, width))
                 following = (stop_row + (warp - 1)) // warp * warp if columns.stop == width else first_row
+                k.await_copies()
                 k.barrier()
                 self._compute(first_row, stop_row, following, corners, first_node, columns)
                 k.barrier()
+                if columns.stop == width:
+                    with k.when(chunk + 1 < stop):
+                        self._stage(nodes, bounds.get()[3] - stop_node)
                 self._sum(runs, stop_run - first_run, columns)
         k.barrier()
 
@@ -122,24 +125,22 @@ class ChunkLoop:
         k = self._k
         for node, place in zip(nodes, self._places, strict=True):
             with k.when(place < count):
-                rows = {field: field.load(k, Site(node)) for field in dict(self._columns)}
-                self._staged.store(k, place, [rows[field][column] for field, column in self._columns])
+                self._staged.fetch(place, node)
 
     def _compute(
         self, first: Any, stop: Any, following: Any, corners: Variables, first_node: Any, columns: range
     ) -> None:
-        k, staging = self._k, self._staging
+        k, staging, work, plan = self._k, self._staging, self._work, self._plan
 
-        def read(field: Field, local: Any) -> list[Any]:
-            found = dict(zip(self._columns, self._staged.load(k, local), strict=True))
-            in_place = field.load(k, Site(staging.nodes.load(k, first_node + local)[0]))
-            return [found.get((field, column), value) for column, value in enumerate(in_place)]
+        def reader(local: Any) -> Reader:
+            return self._staged.reader(local, staging.nodes.load(k, first_node + local)[0])
 
         with k.loop(first, stop, k.threads) as start:
             row, numbers = start + k.thread, _halves(corners.get())
             corners.set(self._approach(where(start + k.threads < stop, start + k.threads, following)))
             with k.when(row < stop):
-                rows = self._work.contributions(k, self._plan, row, numbers[: staging.arity], read=read)
+                data, readers = work.entity_data(k, plan, row), list(map(reader, numbers[: staging.arity]))
+                rows = work.contributions_of(k, plan, row, readers, None, data)
                 for slot, contribution in zip(numbers[staging.arity :], rows, strict=False):
                     with k.when(slot != NO_SLOT):
                         values = [contribution[column] for column in columns]

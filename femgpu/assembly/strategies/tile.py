@@ -7,6 +7,7 @@ import numpy as np
 
 from femgpu.assembly.entities import Entities
 from femgpu.assembly.finishing import Finisher
+from femgpu.assembly.strategies.edge_tile import EdgeTile
 from femgpu.assembly.strategies.plan import Plan
 from femgpu.assembly.strategies.staging import ChunkLoop, Staging
 from femgpu.assembly.strategies.tiling import tiling
@@ -32,6 +33,10 @@ def _registers(work: Work, words: int) -> int:
 
 
 class Tile(Plan):
+    @classmethod
+    def of(cls, entities: Entities) -> Plan:
+        return EdgeTile(entities) if EdgeTile.suits(entities) else cls(entities)
+
     def __init__(self, entities: Entities) -> None:
         super().__init__(entities)
         nodes, warp = self.target.tile_nodes, self.target.warp

@@ -72,9 +72,7 @@ class Lowering(Arithmetic):
         return self._type(each)(each.detail)
 
     def _on_shared(self, each: Instruction) -> Any:
-        return self.builder.gep(
-            self.builder.bitcast(self._shared, self._type(each).as_pointer()), [I32(each.detail)]
-        )
+        return self.builder.bitcast(self._shared, self._type(each).as_pointer())
 
     def _on_pick(self, each: Instruction, loaded: list[Any]) -> Any:
         return loaded[each.detail]

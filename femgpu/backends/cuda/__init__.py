@@ -2,13 +2,11 @@
 
 import numpy as np
 
-from femgpu.kernel.target import Target
-
-_KEPT_FOR_REDUCTIONS = 4096
+from femgpu.kernel.target import KEPT_FOR_REDUCTIONS, Target
 
 
-def gpu_target(real: np.dtype, shared_bytes: int = 227 * 1024) -> Target:
-    """`shared_bytes` is what the card allows a block; the default is Hopper's."""
+def gpu_target(real: np.dtype, shared_bytes: int = 227 * 1024, major: int = 9) -> Target:
+    """For a card that allows a block `shared_bytes`, of compute capability `major`; by default a Hopper."""
     return Target(
         real=real,
         warp=32,
@@ -20,6 +18,7 @@ def gpu_target(real: np.dtype, shared_bytes: int = 227 * 1024) -> Target:
         tile_nodes=256,
         tiled_from=40_000,
         tile_rows=512,
-        shared_bytes=shared_bytes - _KEPT_FOR_REDUCTIONS,
+        shared_bytes=shared_bytes - KEPT_FOR_REDUCTIONS,
         fold_threads=1024,
+        copies_ahead=major >= 8,
     )

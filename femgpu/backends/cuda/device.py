@@ -40,7 +40,9 @@ class CudaBackend(Backend):
         call("cuCtxSetCurrent", call("cuDevicePrimaryCtxRetain", self.device))
         major, minor = (attribute(self.device, f"COMPUTE_CAPABILITY_{part}") for part in ("MAJOR", "MINOR"))
         self.capability = major, minor
-        self.target = gpu_target(self.real, attribute(self.device, "MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"))
+        self.target = gpu_target(
+            self.real, attribute(self.device, "MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"), major
+        )
         # A blocking stream keeps its order with the default one, where other libraries work.
         self._stream = Owned(call("cuStreamCreate", 0), "cuStreamDestroy")
         self.stream = self._stream.handle

@@ -7,13 +7,15 @@ from numba import cuda
 from numba.cuda import types
 from numba.cuda.extending import intrinsic
 
-from femgpu.backends.cuda.source import LOADS
+from femgpu.backends.cuda.source import ATOMICS, COPIES, LOADS, TYPES
 
 _I32 = ir.IntType(32)
+_SHARED_SPACE = 3
 _REGISTERS = {
     (16, False): ("u16", "h"),
     (32, False): ("u32", "r"),
     (32, True): ("f32", "f"),
+    (64, False): ("u64", "l"),
     (64, True): ("f64", "d"),
 }
 
@@ -36,8 +38,10 @@ def _assembly(builder: Any, text: str, constraints: str, result: Any, args: list
 def _load_once(builder: Any, address: Any, dtype: Any, count: int) -> list[Any]:
     name, register = _REGISTERS[dtype.bitwidth, isinstance(dtype, types.Float)]
     results = ", ".join(f"${n}" for n in range(count))
-    text = f"ld.global.nc.L1::no_allocate{f'.v{count}' * (count > 1)}.{name} {{{results}}}, [${count}];"
+    text = f"ld.global.cs.nc{f'.v{count}' * (count > 1)}.{name} {{{results}}}, [${count}];"
     kind = address.type.pointee.element
+    if dtype.bitwidth == 16:
+        kind, register = _I32, "r"
     kind = ir.LiteralStructType([kind] * count) if count > 1 else kind
     place = builder.ptrtoint(address, ir.IntType(64))
     loaded = _assembly(builder, text, f"={register}," * count + "l", kind, [place], True)
@@ -58,7 +62,9 @@ def _loader(count: int, way: str) -> Any:
             numbers = [builder.extract_element(loaded, _I32(n)) for n in range(count)]
             return context.make_tuple(builder, signature.return_type, numbers)
 
-        return types.UniTuple(memory.dtype, count)(memory, index, offset), emit
+        return types.UniTuple(
+            types.int32 if way == "once" and memory.dtype.bitwidth == 16 else memory.dtype, count
+        )(memory, index, offset), emit
 
     return intrinsic(load)
 
@@ -84,6 +90,32 @@ def prefetch(typing: Any, memory: Any, index: Any, offset: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(memory, index, offset), emit
+
+
+def _copier(count: int) -> Any:
+    def copy(typing: Any, shared: Any, place: Any, shift: Any, memory: Any, index: Any, offset: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            target, size = _address(context, builder, signature, args, count)
+            target = builder.addrspacecast(target, target.type.pointee.as_pointer(_SHARED_SPACE))
+            source, _ = _address(context, builder, types.void(memory), args[3:], count)
+            addresses = [builder.ptrtoint(target, _I32), builder.ptrtoint(source, ir.IntType(64))]
+            # Only the widest copy may pass by the nearest cache.
+            text = f"cp.async.{'cg' if size == 16 else 'ca'}.shared.global [$0], [$1], {size};"
+            _assembly(builder, text, "r,l", ir.VoidType(), addresses, True)
+            return context.get_dummy_value()
+
+        return types.void(shared, place, shift, memory, index, offset), emit
+
+    return intrinsic(copy)
+
+
+@intrinsic
+def await_copies(typing: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        _assembly(builder, "cp.async.wait_all;", "~{memory}", ir.VoidType(), [], True)
+        return context.get_dummy_value()
+
+    return types.void(), emit
 
 
 def _refine_rsqrt(builder: Any, x: Any, y: Any) -> Any:
@@ -117,29 +149,39 @@ def _estimated(instruction: str, refine: Any) -> Any:
     return intrinsic(function)
 
 
-@intrinsic
-def element(typing: Any, memory: Any, index: Any, offset: Any) -> Any:
-    """One number as an array, which Numba's atomic operations ask for."""
+def _atomic(how: str) -> Any:
+    """Reals have no atomic minimum or maximum, but their bits have the order of integers, or its reverse."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        array = context.make_array(signature.return_type)(context, builder)
-        one, itemsize = (context.get_constant(types.intp, n) for n in (1, memory.dtype.bitwidth // 8))
-        data = builder.bitcast(_address(context, builder, signature, args, 1)[0], args[0].type)
-        context.populate_array(
-            array, data=data, shape=[one], strides=[itemsize], itemsize=itemsize, meminfo=None
-        )
-        return array._getvalue()
+    def atomic(typing: Any, memory: Any, index: Any, offset: Any, number: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            address = builder.ptrtoint(_address(context, builder, signature, args, 1)[0], ir.IntType(64))
+            bits, text = memory.dtype.bitwidth, "red.global.add.f{bits} [$0], $1;"
+            if how != "sum":
+                text = (
+                    "{{ .reg .pred p; setp.ge.s{bits} p, $1, 0; @p red.global.{how}.s{bits} [$0], $1; "
+                    "@!p red.global.{reverse}.u{bits} [$0], $1; }}"
+                )
+            text = text.format(bits=bits, how=how, reverse="min" if how == "max" else "max")
+            value = args[3] if how == "sum" else builder.bitcast(args[3], ir.IntType(bits))
+            _assembly(
+                builder, text, f"l,{_REGISTERS[bits, how == 'sum'][1]}", ir.VoidType(), [address, value], True
+            )
+            return context.get_dummy_value()
 
-    return types.Array(memory.dtype, 1, "C")(memory, index, offset), emit
+        return types.void(memory, index, offset, memory.dtype), emit
+
+    return intrinsic(atomic)
 
 
 INSTRUCTIONS = {
     **{name: _loader(*how) for name, how in LOADS.items()},
+    **{name: _copier(count) for name, count in COPIES.items()},
+    **{name: _atomic(how) for name, how in ATOMICS.items()},
+    **{name: getattr(types, name) for name in TYPES},
     "store": store,
+    "await_copies": await_copies,
     "prefetch": prefetch,
-    "element": element,
     "rsqrt": _estimated("rsqrt", _refine_rsqrt),
     "reciprocal": _estimated("rcp", _refine_reciprocal),
-    **{name: getattr(types, name) for name in ("int32", "int64", "uint32", "float32", "float64")},
     "cuda": cuda,
 }

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from threading import Barrier
 from types import SimpleNamespace
 from typing import Any
 
@@ -14,7 +15,7 @@ from femgpu.arrays import Array
 from femgpu.backends.base import HostMemory, Program
 from femgpu.backends.cuda import gpu_target
 from femgpu.backends.cuda.compiler import python_function
-from femgpu.backends.cuda.source import LOADS
+from femgpu.backends.cuda.source import ATOMICS, COPIES, LOADS, TYPES
 from femgpu.kernel.code import Launch
 from femgpu.kernel.target import Buffer
 
@@ -35,8 +36,12 @@ def _store(memory: Array, index: int, offset: int, numbers: tuple[Any, ...]) -> 
         memory[index + offset + n] = number
 
 
+def _atomic(how: str, memory: Array, index: int, offset: int, number: float) -> None:
+    getattr(_get_kernel_context().atomic, "add" if how == "sum" else how)(memory, index + offset, number)
+
+
 class _Device:
-    """Adds what the simulator lacks: aligned shared memory and warp shuffles."""
+    """Adds what the simulator lacks: aligned shared memory, copies that end when awaited, and shuffles."""
 
     cbrt = staticmethod(np.cbrt)
     shared = SimpleNamespace(
@@ -45,24 +50,41 @@ class _Device:
 
     def __init__(self) -> None:
         self._lanes = [0.0] * _THREADS
+        self._warps = [Barrier(_WARP) for _ in range(_THREADS // _WARP)]
+        self._copies: list[list[Any]] = [[] for _ in range(_THREADS)]
 
     def __getattr__(self, name: str) -> Any:
         return getattr(_get_kernel_context(), name)
 
-    def shfl_xor_sync(self, mask: int, number: float, distance: int) -> float:
+    def shfl_sync(self, mask: int, number: float, lane: int) -> float:
+        warp = self.threadIdx.x // _WARP
         self._lanes[self.threadIdx.x] = number
-        self.syncthreads()
-        number = self._lanes[self.threadIdx.x ^ distance]
-        self.syncthreads()
+        self._warps[warp].wait()
+        number = self._lanes[warp * _WARP + lane]
+        self._warps[warp].wait()
         return number
+
+    def shfl_xor_sync(self, mask: int, number: float, distance: int) -> float:
+        return self.shfl_sync(mask, number, self.threadIdx.x % _WARP ^ distance)
+
+    def _copy(self, count: int, shared: Array, place: int, shift: int, *source: Any) -> None:
+        self._copies[self.threadIdx.x].append((shared, place, shift, _load(count, *source)))
+
+    def _await_copies(self) -> None:
+        while self._copies[self.threadIdx.x]:
+            _store(*self._copies[self.threadIdx.x].pop())
+
+    def instructions(self) -> dict[str, Any]:
+        copies = {name: partial(self._copy, count) for name, count in COPIES.items()}
+        return _INSTRUCTIONS | copies | {"await_copies": self._await_copies, "cuda": self}
 
 
 _INSTRUCTIONS = {
     **{name: partial(_load, count) for name, (count, _) in LOADS.items()},
-    **{name: getattr(np, name) for name in ("int32", "int64", "uint32", "float32", "float64")},
+    **{name: partial(_atomic, how) for name, how in ATOMICS.items()},
+    **{name: getattr(np, name) for name in TYPES},
     "store": _store,
     "prefetch": lambda memory, index, offset: None,
-    "element": lambda memory, index, offset: memory[index + offset :],
     "rsqrt": lambda x: 1 / np.sqrt(x),
     "reciprocal": lambda x: 1 / x,
     "math": np,  # which gives NaN where Python's module raises
@@ -101,7 +123,7 @@ class SimulatedBackend(HostMemory):
             argument.owner if isinstance(argument, Buffer) else np.dtype(code.types[number]).type(argument)
             for (number, _), argument in zip(code.parameters, launch.arguments, strict=True)
         ]
-        kernel = cuda.jit(python_function(code, _INSTRUCTIONS | {"cuda": _Device()}))
+        kernel = cuda.jit(python_function(code, _Device().instructions()))
         return partial(kernel[launch.blocks, code.threads, 0, code.shared_bytes], *arguments)
 
     def describe(self) -> dict[str, Any]:

@@ -42,6 +42,7 @@ _EXPRESSIONS = {
     "pick": "{0}[{detail}]",
     "block": "cuda.blockIdx.x",
     "thread": "cuda.threadIdx.x",
+    "receive": "cuda.shfl_sync(0xFFFFFFFF, {0}, {1})",
     "shuffle": "cuda.shfl_xor_sync(0xFFFFFFFF, {0}, {detail})",
 }
 # Single precision has these as one instruction.
@@ -49,12 +50,18 @@ _SINGLE_EXPRESSIONS = _EXPRESSIONS | {"max": "max({0}, {1})", "min": "min({0}, {
 _STATEMENTS = {
     "declare": "{0} = {1}",
     "assign": "{0} = {1}",
+    "atomic": "atomic_{detail}({0}, {1}, {2}, {3})",
+    "copy": "copy{detail}({0}, {1}, {2}, {3}, {4}, {5})",
+    "await": "await_copies()",
     "barrier": "cuda.syncthreads()",
     "prefetch": "prefetch({0}, {1}, {2})",
 }
 
 
 LOADS = {f"load_{way}{count}": (count, way) for way in ("plain", "cached", "once") for count in (1, 2, 4)}
+COPIES = {f"copy{count}": count for count in (1, 2, 4, 8)}
+ATOMICS = {f"atomic_{how}": how for how in ("sum", "min", "max")}
+TYPES = "uint16", "int32", "int64", "uint32", "float32", "float64"
 
 
 def python_source(code: Code) -> str:
@@ -82,9 +89,6 @@ class _Printer:
             yield f"    {counter} = int32({counter} + {each.detail[0]})"
         elif each.op == "store":
             yield f"store({', '.join(args[:3])}, ({', '.join(args[3:])},))"
-        elif each.op == "atomic":
-            name = "add" if each.detail == "sum" else each.detail
-            yield f"cuda.atomic.{name}(element({', '.join(args[:3])}), 0, {args[3]})"
         elif each.result is None:
             yield _STATEMENTS[each.op].format(*args, detail=each.detail)
         elif each.op not in ("pointer", "number", "variable"):
@@ -100,7 +104,7 @@ class _Printer:
             )
             return literal if dtype.kind == "b" else f"{dtype}({literal})"
         if each.op == "shared":
-            return f"cuda.shared.array(0, {dtype}, alignment=16)[{each.detail}:]"
+            return f"cuda.shared.array(0, {dtype}, alignment=16)"
         if each.op == "load":
             count, way = each.detail
             return f"load_{'plain' if each.args[0] in self._code.written else way}{count}({', '.join(args)})"

@@ -1,0 +1,105 @@
+"""Planning tiles of edges for a GPU: each node's neighbours, by their places in shared memory.
+
+A tile's own nodes take the first places, and its halo the rest. A tile whose halo or lists do not fit has
+several chunks. Chunk t is tile t's first, and the further chunks of all tiles follow. A warp's part of a
+chunk is a slice, whose threads' rows lie side by side in runs, a run a step.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from femgpu.arrays import Array
+from femgpu.assembly.strategies.lists import check_rows, repeated, sort_few
+from femgpu.assembly.strategies.steps import PLACES, deal_steps, share_edges
+from femgpu.jit import compiled
+from femgpu.kernel.layout import padded_starts
+from femgpu.threads import in_parallel
+from femgpu.topology import Incidence
+
+_TILES_A_TASK = 64
+
+
+class Room(NamedTuple):
+    """The most that a chunk may hold."""
+
+    nodes: int
+    halo: int
+    steps: int
+    warp: int
+
+
+class Neighbours(NamedTuple):
+    rows: Array  # as in `Plan.rows`
+    words: Array  # (rows,) see `steps`
+    halos: Array  # (chunks * halo,) nodes, padded with -1
+    lengths: Array  # (chunks * nodes,) each thread's steps
+    # (chunks * warps, 4) the first run; steps + PLACES * the steps that the warp takes together; the tile's
+    # first further chunk; and the number of those
+    slices: Array
+
+
+@compiled
+def _number_places(
+    begin: int, end: int, others: Array, start: Array, shape: Array, places: Array, halos: Array, sizes: Array
+) -> None:
+    """Give each entry its other node's place, as if all fitted. List a halo at its tile's first entry."""
+    nodes, count = shape[0], shape[1]
+    local = np.zeros(shape[2] if end > begin else 0, np.int32)
+    for tile in range(begin, end):
+        low, high, size = tile * nodes, min((tile + 1) * nodes, count), 0
+        halo = halos[start[low] : start[high]]
+        for entry in range(start[low], start[high]):
+            node = others[entry]
+            if not low <= node < high and (local[node] >= size or halo[local[node]] != node):
+                local[node], halo[size] = size, node
+                size += 1
+        sort_few(halo, size)
+        for number in range(size):
+            local[halo[number]] = number
+        for entry in range(start[low], start[high]):
+            node = others[entry]
+            places[entry] = node - low if low <= node < high else nodes + local[node]
+        sizes[tile] = size
+
+
+def neighbours(edges: Array, lists: Incidence, room: Room) -> Neighbours:
+    count, warps, entries = len(lists.start) - 1, room.nodes // room.warp, lists.entries
+    start, tiles = np.pad(lists.start, (0, -count % room.nodes), "edge"), -(-count // room.nodes)
+    places, found = np.empty_like(entries), np.empty(len(entries) + 1, np.int32)
+    shape, sizes = np.array([room.nodes, count, edges.max(initial=0) + 1]), np.zeros(tiles, np.int64)
+    others = edges.ravel()[entries ^ 1]
+    in_parallel(_number_places, tiles, others, start, shape, places, found, sizes, grain=_TILES_A_TASK)
+
+    # A turn is as much of a halo as fits. The first also has the edges within the tile.
+    turns = np.maximum(-(-sizes // room.halo), 1)
+    tile, turn = repeated(turns)
+    steps, slices = np.empty(len(entries), np.int8), np.zeros((len(tile) * warps, 3), np.int64)
+    given = start, entries, places, steps, np.column_stack([tile, turn]), np.array(room), slices
+    in_parallel(share_edges, len(slices), *given, grain=warps * _TILES_A_TASK)
+    runs = padded_starts(slices[:, 1], 1)
+    slices[:, 0] = runs[:-1]
+    check_rows(runs[-1] * room.warp)
+    rows, words = np.zeros(runs[-1] * room.warp, np.int32), np.zeros(runs[-1] * room.warp, np.uint16)
+    lengths = np.zeros(len(tile) * room.nodes, np.int32)
+    in_parallel(deal_steps, len(slices), *given, rows, words, lengths, grain=warps * _TILES_A_TASK)
+
+    # A chunk is as many of a turn's steps as fit.
+    by_turn = slices.reshape(-1, warps, 3)
+    source, piece = repeated(np.maximum(-(-by_turn[..., 1].max(axis=1) // room.steps), 1))
+    order = np.argsort((turn[source] > 0) | (piece > 0), kind="stable")
+    source, done = source[order], piece[order, None] * room.steps
+    tile, turn, (run, longest, shared) = tile[source], turn[source], by_turn[source].transpose(2, 0, 1)
+    more = np.bincount(tile[tiles:], minlength=tiles)
+    counts = (longest - done).clip(0, room.steps) + PLACES * shared * (done == 0)
+    further = tiles + padded_starts(more, 1)
+    header = run + np.minimum(done, longest), counts, further[tile, None], more[tile, None]
+    within = turn[:, None] * room.halo + np.arange(room.halo)
+    halos = found.take(start[tile * room.nodes, None] + within, mode="clip")
+    return Neighbours(
+        rows,
+        words,
+        np.where(within < sizes[tile, None], halos, -1).ravel(),
+        (lengths.reshape(-1, room.nodes)[source] - done).clip(0, room.steps).ravel(),
+        np.stack(np.broadcast_arrays(*header), axis=2).reshape(-1, 4),
+    )
