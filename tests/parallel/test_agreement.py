@@ -128,7 +128,7 @@ def test_two_ranks_sharing_a_gpu_match_one(mpi, tmp_path):
     cases = [case_of(physics, tmp_path, LARGE_PLANE) for physics in CASES]
     cases[0]["flow"] |= STIRRED
     jobs = [
-        {"case": case, "strategy": way, "backend": "cuda"} for case in cases for way in ("gather", "auto")
+        {"case": case, "strategy": way, "backend": "cuda"} for case in cases for way in ("gather", "tile")
     ]
     mpi.jobs(2, [job | {"output": f"2-{number}"} for number, job in enumerate(jobs)])
     for number, job in enumerate(jobs):
