@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from solid_cases import ELASTIC, METAL, RUBBER, boundary, box, clamp, ended, impact, solved, started
 
 from femgpu.assembly import STRATEGIES
-from femgpu.mesh import generate
+from femgpu.mesh import generate, make_mesh
 
 SHAKEN = {
     "initial_velocity": ["0.1 + 0.2 * sin(4 * y)", "0.3 * x * z", "0.1 * cos(3 * x)"],
@@ -74,6 +74,18 @@ def test_the_default_step_is_close_to_the_critical_one():
         return ended(box("tetra"), RUBBER, {}, {"steps": 1000, "cfl": cfl}, gentle)[0].status
 
     assert (status(0.99), status(1.03)) == ("finished", "diverged")
+
+
+@pytest.mark.parametrize("precision", ["double", "single"])
+def test_a_strongly_graded_mesh_gets_a_step_close_to_the_critical_one(precision):
+    plain = box("tetra", 6)
+    x = 10.0 ** (6 * plain.points / plain.points.max(axis=0) - 6)
+    mesh, gentle = make_mesh(x, plain.cells), {"initial_velocity": ["1e-6 * sin(4e5 * y)", 0, 0]}
+
+    def status(cfl):
+        return ended(mesh, RUBBER, {}, {"steps": 1000, "cfl": cfl}, gentle, precision=precision)[0].status
+
+    assert (status(0.99), status(1.05)) == ("finished", "diverged")
 
 
 def test_the_step_follows_a_crushed_body():

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from femgpu.arrays import Array
 from femgpu.assembly import Field, Finish
 from femgpu.physics.solid.algebra import narrowed, squared
 from femgpu.physics.solid.cells import Terms
@@ -13,7 +14,7 @@ from femgpu.solvers.part import Part
 from femgpu.solvers.solid.body import Body
 
 _ITERATIONS = 30
-_AMPLITUDE = 2.0**-30  # of a cell: every material is linear and elastic here
+_STRAIN_BITS = 30  # a strain of 2^-30: every material is linear and elastic here
 _KEPT_BITS = 7
 _EXHAUSTED = 1e-3  # of the eigenvalue: the few modes of a tiny mesh have all been found
 
@@ -22,20 +23,27 @@ def _kept(force: Vector, stiffness: Real) -> Terms:
     return {"pull": force, "bound": stiffness}
 
 
-def _quotient(pull: Vector, mode: Vector, per_node: Real) -> Terms:
-    return {"alpha": -(pull @ mode) * (per_node / _AMPLITUDE)}
+def _quotient(pull: Vector, mode: Vector, per_node: Real, per_amplitude: Real) -> Terms:
+    return {"alpha": -((pull * per_amplitude) @ mode) * per_node}
 
 
 def _orthogonal(
-    pull: Vector, weight: Real, mode: Vector, other: Vector, alpha: Real, norm: Real, per_node: Real
+    pull: Vector,
+    weight: Real,
+    mode: Vector,
+    other: Vector,
+    alpha: Real,
+    norm: Real,
+    per_node: Real,
+    per_amplitude: Real,
 ) -> Terms:
-    rest = pull * (reciprocal(weight) / -_AMPLITUDE) - alpha * mode - np.sqrt(norm) * other
-    return {"other": rest, "norm": weight * squared(rest) * per_node}
+    rest = (pull * per_amplitude) * -reciprocal(weight) - alpha * mode - np.sqrt(norm) * other
+    return {"other": rest, "norm": squared(rest * np.sqrt(weight * per_node))}
 
 
-def _next_mode(place: Vector, mode: Vector, other: Vector, norm: Real) -> Terms:
+def _next_mode(place: Vector, mode: Vector, other: Vector, norm: Real, per_amplitude: Real) -> Terms:
     unit = narrowed(other * rsqrt(norm))
-    return {"mode": unit, "other": mode, "place": [place[0], _AMPLITUDE * unit]}
+    return {"mode": unit, "other": mode, "place": [place[0], unit / per_amplitude]}
 
 
 def _scattered(numbers: Vector, dimension: int) -> Vector:
@@ -57,23 +65,25 @@ class Spectrum:
         self._forces = body.launches("trial_forces", place, _kept, self._data)
         domain.run(self._forces)
 
-    def largest(self, weight: Field) -> float:
+    def largest(self, weight: Field, heights: Array) -> float:
         """The largest eigenvalue with these nodal masses and no supports, which could only lower it.
 
         It is rounded up to a few bits, so that the order of the sums leaves no trace in the time step.
-        It is NaN if the forces overflow.
+        It is NaN if the forces overflow. `heights` are the least of each node's cells.
         """
         domain, mesh = self._part.domain, self._part.mesh
         scalars = domain.scalars(alpha=0.0, norm=0.0)
-        start = (
-            _scattered(mesh.node_ids, mesh.dimension) / np.sqrt(self._part.with_halo(weight.read()))[:, None]
-        )
+        roots = np.sqrt(self._part.with_halo(weight.read()))
+        start = _scattered(mesh.node_ids, mesh.dimension) / roots[:, None]
+        # A mode moves a light node furthest, and on a graded mesh its cells are also the smallest.
+        room = float(self._part.min((heights * roots)[: self._part.owned].min()))
         data = self._data | {
             "weight": weight,
             "mode": domain.field(start),
             "other": domain.zeros(start.shape[1:]),
         }
         data |= {**scalars, "per_node": 1 / self._part.node_count}
+        data["per_amplitude"] = ldexp(1.0, _STRAIN_BITS - frexp(room)[1])
         turn = domain.map(Finish(_orthogonal, {"norm": "sum"}), data)
         iterate = (
             domain.map(_next_mode, data)

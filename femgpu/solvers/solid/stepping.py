@@ -105,9 +105,10 @@ class SolidSolver(Marcher):
         mass, height = self.body.weigh(place)
         spectrum = Spectrum(self.part, self.body, place)
         at_rest = spectrum.bound.read()
-        self.heights = height.read()[self.conditions.members]
+        heights = height.read()
+        self.heights = heights[self.conditions.members]
         self.inertia = self.domain.field(np.column_stack([mass.read(), at_rest]))
-        self.eigenvalue = spectrum.largest(self.domain.field(at_rest) if self.run.steady else mass)
+        self.eigenvalue = spectrum.largest(self.domain.field(at_rest) if self.run.steady else mass, heights)
         if np.isnan(self.eigenvalue):
             raise self.case.error(f"the body's stiffness overflows. {_TOO_LARGE}")
         self.strategy = self.domain.chosen["trial_forces"]
