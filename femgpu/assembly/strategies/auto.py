@@ -1,5 +1,7 @@
 """The fixed rule behind `auto`. It never times anything, so every run makes the same choice."""
 
+import numpy as np
+
 from femgpu.assembly.entities import EntityField
 from femgpu.assembly.strategies.edge_tile import EdgeTile
 from femgpu.assembly.strategies.gather import stores_by_node
@@ -7,6 +9,16 @@ from femgpu.assembly.strategies.tile import Tile
 from femgpu.assembly.work import Work
 
 _CHEAP_OPERATIONS = 60
+_CHEAP_FACTOR = 4  # a cheap loop gains only on a mesh this much larger, whose lists no longer fit the cache
+_LONGEST_LIST = 256  # that one GPU thread may walk
+
+
+def _edge_tiles_pay(work: Work) -> bool:
+    entities, least = work.entities, work.entities.backend.target.tiled_from
+    cheap = not work.prelude and work.survey.operations < _CHEAP_OPERATIONS
+    if entities.space.count >= (_CHEAP_FACTOR * least if cheap else least):
+        return True
+    return bool(np.bincount(entities.nodes.ravel()).max(initial=0) > _LONGEST_LIST)
 
 
 def choose_strategy(work: Work) -> str:
@@ -15,7 +27,7 @@ def choose_strategy(work: Work) -> str:
         if isinstance(item, EntityField) and item.changes and item.entities is entities:
             return next(name for name, plan in entities.plans.items() if plan in item.tables)
     target = entities.backend.target
-    if EdgeTile.suits(entities) and entities.space.count >= target.tiled_from:
+    if EdgeTile.suits(entities) and _edge_tiles_pay(work):
         return "tile"
     if work.prelude or entities.receivers == 1 or not Tile.holds(work):
         return "gather"

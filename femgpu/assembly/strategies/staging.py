@@ -25,6 +25,8 @@ from femgpu.kernel.layout import SharedTable
 from femgpu.kernel.values import INT
 from femgpu.pointwise import where
 
+_SLOW = 3  # times the usual number of chunks, as around a node of very high valence
+
 
 def _room(entities: Entities) -> Room:
     """In a few classes only, since a kernel is compiled for its room. A chunk ends when any part is full."""
@@ -50,13 +52,18 @@ def _halves(words: list[Any]) -> list[Any]:
 
 
 class Staging:
-    """The chunks of all tiles, on the device."""
+    """The chunks of all tiles, on the device. `order` starts very slow tiles first, if there are any."""
 
     def __init__(self, entities: Entities, tiles: Tiling, nodes: Array) -> None:
         backend, target = entities.backend, entities.backend.target
         self.backend, self.room, self.arity = backend, _room(entities), entities.arity
         plan = chunks(tiles, nodes, self.room, target.tile_nodes, target.warp)
-        self.rows = plan.rows
+        self.rows, self.order, counts = plan.rows, None, np.diff(plan.first)
+        # A rank's tiles keep their order, in which those that wait for its halo come last.
+        if (
+            slow := counts > _SLOW * counts.sum() / max(len(counts), 1)
+        ).any() and entities.space.count == entities.space.size:
+            self.order = Table.of(backend, np.argsort(~slow, kind="stable"))
         tables = plan.first, plan.bounds, plan.nodes, _words(plan.corners), _words(plan.runs)
         spare = 2 * max(*self.room, target.tile_nodes)  # since threads load ahead
         self.first, self.bounds, self.nodes, self.corners, self.runs = (

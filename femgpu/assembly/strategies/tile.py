@@ -72,6 +72,8 @@ class Tile(Plan):
             )
         registers = _registers(work, self.backend.real.itemsize // 4)
         with finisher.domain.kernel(work.name, self.target.tile_threads, registers) as k:
+            if self._staging and self._staging.order:
+                k.block = self._staging.order.load(k, k.block)[0]
             # On a CPU, a spare row for each lane takes what goes to the nodes of other tiles.
             nodes, spare = (largest, 0) if self._staging else (k.number(self._span), k.threads)
             totals, first = SharedTable(k, largest + spare, parts.width, k.real), k.block * nodes
