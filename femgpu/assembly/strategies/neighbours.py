@@ -40,11 +40,25 @@ class Neighbours(NamedTuple):
 
 
 @compiled
+def _put_rarest_last(halo: Array, size: int, others: Array, local: Array) -> None:
+    """The nodes that do not fit should have few edges, to different threads, since the whole tile waits."""
+    keys, nodes = np.zeros(size, np.int32), np.zeros(size, np.int32)
+    for number in range(size):
+        keys[number], nodes[number] = (halo[number] * 40503 & 0x3FF) * PLACES + number, halo[number]
+    for node in others:
+        if local[node] < size and halo[local[node]] == node:
+            keys[local[node]] -= PLACES * 0x400
+    sort_few(keys, size)
+    for number in range(size):
+        halo[number] = nodes[keys[number] % PLACES]
+
+
+@compiled
 def _number_places(
     begin: int, end: int, others: Array, start: Array, shape: Array, places: Array, halos: Array, sizes: Array
 ) -> None:
     """Give each entry its other node's place, as if all fitted. List a halo at its tile's first entry."""
-    nodes, count = shape[0], shape[1]
+    nodes, count, room = shape[0], shape[1], shape[3]
     local = np.zeros(shape[2] if end > begin else 0, np.int32)
     for tile in range(begin, end):
         low, high, size = tile * nodes, min((tile + 1) * nodes, count), 0
@@ -54,7 +68,11 @@ def _number_places(
             if not low <= node < high and (local[node] >= size or halo[local[node]] != node):
                 local[node], halo[size] = size, node
                 size += 1
-        sort_few(halo, size)
+        if room < size <= 2 * room:
+            _put_rarest_last(halo, size, others[start[low] : start[high]], local)
+            sort_few(halo, room)
+        else:
+            sort_few(halo, size)
         for number in range(size):
             local[halo[number]] = number
         for entry in range(start[low], start[high]):
@@ -67,7 +85,10 @@ def neighbours(edges: Array, lists: Incidence, room: Room) -> Neighbours:
     count, warps, entries = len(lists.start) - 1, room.nodes // room.warp, lists.entries
     start, tiles = np.pad(lists.start, (0, -count % room.nodes), "edge"), -(-count // room.nodes)
     places, found = np.empty_like(entries), np.empty(len(entries) + 1, np.int32)
-    shape, sizes = np.array([room.nodes, count, edges.max(initial=0) + 1]), np.zeros(tiles, np.int64)
+    shape, sizes = (
+        np.array([room.nodes, count, edges.max(initial=0) + 1, room.halo]),
+        np.zeros(tiles, np.int64),
+    )
     others = edges.ravel()[entries ^ 1]
     in_parallel(_number_places, tiles, others, start, shape, places, found, sizes, grain=_TILES_A_TASK)
 
