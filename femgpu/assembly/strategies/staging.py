@@ -59,10 +59,9 @@ class Staging:
         self.backend, self.room, self.arity = backend, _room(entities), entities.arity
         plan = chunks(tiles, nodes, self.room, target.tile_nodes, target.warp)
         self.rows, self.order, counts = plan.rows, None, np.diff(plan.first)
+        slow = counts * len(counts) > _SLOW * counts.sum()
         # A rank's tiles keep their order, in which those that wait for its halo come last.
-        if (
-            slow := counts > _SLOW * counts.sum() / max(len(counts), 1)
-        ).any() and entities.space.count == entities.space.size:
+        if slow.any() and entities.space.count == entities.space.size:
             self.order = Table.of(backend, np.argsort(~slow, kind="stable"))
         tables = plan.first, plan.bounds, plan.nodes, _words(plan.corners), _words(plan.runs)
         spare = 2 * max(*self.room, target.tile_nodes)  # since threads load ahead
@@ -94,9 +93,8 @@ class ChunkLoop:
         opening = staging.bounds.load(k, first)
         bounds = k.variables(opening, INT)
         corners = k.variables(self._approach(opening[0]), INT)
-        self._stage(
-            self._node_numbers(opening[2]), where(first < stop, opening[3] - opening[2], first - stop)
-        )
+        count = where(first < stop, opening[3] - opening[2], first - stop)  # a tile may have no chunk
+        self._stage(self._node_numbers(opening[2]), count)
         with k.loop(first, stop) as chunk:
             first_row, stop_row, first_node, stop_node, first_run, stop_run = bounds.get()
             bounds.set(staging.bounds.load(k, chunk + 1))

@@ -1,6 +1,7 @@
 """`tile`: a block takes a patch of nodes and every entity that touches it, and sums in its own memory.
 
-An entity that touches several tiles is computed by each, so no block waits for another.
+An entity that touches several tiles is computed by each, so no block waits for another. Where it
+suits, `edge_tile` takes over reversible edges.
 """
 
 import numpy as np
