@@ -20,52 +20,48 @@ class Damping(NamedTuple):
 def flux_roe(
     left: Vector, right: Vector, normal: Vector, gamma: float, damping: Damping
 ) -> tuple[Vector, Real]:
-    """Roe (1981), J. Comput. Phys. 43, 357."""
+    """Roe (1981), J. Comput. Phys. 43, 357.
+
+    Every velocity is the left one plus a multiple of the jump, so momentum and energy are sums of few terms.
+    """
     n, area = direction_and_area(normal)
     (density_l, velocity_l, pressure_l), (density_r, velocity_r, pressure_r) = parts(left), parts(right)
-    heat = gamma / (gamma - 1)
-    enthalpy_l = heat * pressure_l + 0.5 * density_l * (velocity_l @ velocity_l)  # a volume
-    enthalpy_r = heat * pressure_r + 0.5 * density_r * (velocity_r @ velocity_r)
-
-    # The weights sqrt(density) / (sum of both) take one root and one reciprocal.
-    product = density_l * density_r
-    density = product * rsqrt(product)
-    share = reciprocal(density_l + density_r + 2 * density)
     jump = velocity_r - velocity_l
-    weight_r = (density_r + density) * share
-    velocity = velocity_l + weight_r * jump
+
+    # The right side's weight, sqrt(density) / (sum of both), takes one root and one reciprocal.
+    product = density_l * density_r
     per_density = rsqrt(product)
-    enthalpy = share * (
-        enthalpy_l * (1 + density_r * per_density) + enthalpy_r * (1 + density_l * per_density)
-    )
-    kinetic = 0.5 * (velocity @ velocity)
-    sound_squared = (gamma - 1) * (enthalpy - kinetic)
+    density = product * per_density
+    share = reciprocal(density_r + density)
+    weight = density_r * share
+    mixing = (0.5 - 0.5 / gamma) * density * weight * (jump @ jump)
+    sound_squared = gamma * share * (pressure_r + density_r * per_density * pressure_l + mixing)
     per_sound = rsqrt(sound_squared)
     sound = sound_squared * per_sound
 
     speed_l, parting = velocity_l @ n, jump @ n
-    speed_r, speed = speed_l + parting, speed_l + weight_r * parting
+    speed_r, speed = speed_l + parting, speed_l + weight * parting
     fastest = abs(speed) + sound
     floor = damping.fix * fastest
     floor = maximum(floor, parting) if damping.expansions else floor
     slow, middle, fast = (maximum(abs(wave), floor) for wave in (speed - sound, speed, speed + sound))
 
-    # The strengths of the waves, each times its speed.
-    compression, swell = (pressure_r - pressure_l) * per_sound * per_sound, density * parting * per_sound
-    backward, forward = 0.5 * slow * (compression - swell), 0.5 * fast * (compression + swell)
-    entropy, shear = middle * (density_r - density_l - compression), middle * density
-    acoustic = backward + forward
-    mass, push = acoustic + entropy, (forward - backward) * sound - shear * parting
+    # The strengths of the waves, each times its speed; the acoustic ones also times that of sound.
+    compression, swell = (pressure_r - pressure_l) * per_sound, density * parting
+    backward, forward = slow * (compression - swell), fast * (compression + swell)
+    acoustic, shear = 0.5 * (backward + forward), middle * density
+    mass = per_sound * (acoustic - middle * compression) + middle * (density_r - density_l)
+    push = 0.5 * (forward - backward) - shear * parting
 
-    mass_l, mass_r = density_l * speed_l, density_r * speed_r
-    momentum = (
-        mass_l * velocity_l + mass_r * velocity_r + (pressure_l + pressure_r - push) * n - mass * velocity
-    )
-    energy = (
-        speed_l * enthalpy_l + speed_r * enthalpy_r - acoustic * enthalpy - entropy * kinetic - push * speed
-    )
-    twice = state(mass_l + mass_r - mass, momentum - shear * jump, energy - shear * (velocity @ jump))
-    return 0.5 * area * twice, area * fastest
+    # Twice the flux: of mass, which carries the left velocity; and what carries the jump, and its energy.
+    mass_r = density_r * speed_r
+    of_left, of_jump = density_l * speed_l + mass_r - mass, mass_r - shear - weight * mass
+    of_squared_jump = mass_r - weight * (mass_r + shear - of_jump)
+    momentum = of_left * velocity_l + of_jump * jump + (pressure_l + pressure_r - push) * n
+    kinetic = 0.5 * (of_left * (velocity_l @ velocity_l) + of_squared_jump * (jump @ jump))
+    heat = gamma * (pressure_l * speed_l + pressure_r * speed_r) - acoustic * sound
+    energy = kinetic + of_jump * (velocity_l @ jump) + heat * (1 / (gamma - 1)) - push * speed
+    return 0.5 * area * state(of_left, momentum, energy), area * fastest
 
 
 class _Side(NamedTuple):
