@@ -104,7 +104,8 @@ def main() -> None:
         show("femgpu without its start", theirs, ours["read"] + ours["prepare"] + ours["solve"])
         return
     ours = femgpu_seconds(options, "run.steady=false", f"run.steps={STEPS}")
-    short, long = (su2_seconds(settings | {"ITER": count}) for count in (FEW, MANY))
+    # Noise only adds time, and a difference magnifies it.
+    short, long = (min(su2_seconds(settings | {"ITER": count}) for _ in range(3)) for count in (FEW, MANY))
     residual = (long - short) / (MANY - FEW)
     show("a residual", residual, ours["solve"] / STEPS / STAGES)
     show("reading and preparing", short - FEW * residual, ours["read"] + ours["prepare"])
