@@ -74,6 +74,9 @@ class Backend(ABC):
     def timer(self) -> timing.Timer:
         return timing.Timer(self.synchronize)
 
+    def compile_ahead(self, launches: Sequence[Launch]) -> None:  # noqa: B027
+        """Told of launches that will be recorded in several programs, which may then compile at once."""
+
     def note_loop(self, loop: Any, launch: Launch) -> None:  # noqa: B027
         """Told of each loop and its first launch. Benchmarks find a solver's loops this way."""
 

@@ -123,12 +123,15 @@ class CudaBackend(Backend):
             shape = launch.blocks, 1, 1, code.threads, 1, 1, code.shared_bytes
             call("cuLaunchKernel", self.function(code), *shape, self.stream, pointers.ctypes.data, 0)
 
-    def record(self, launches: Sequence[Launch]) -> Program:
+    def compile_ahead(self, launches: Sequence[Launch]) -> None:
         codes = {launch.code.digest: launch.code for launch in launches}.values()
         with timing.phase("compile"):
             fill_cache((x for x in codes if (self.ordinal, x.digest) not in _functions), self.capability)
         for code in codes:
             self.function(code)
+
+    def record(self, launches: Sequence[Launch]) -> Program:
+        self.compile_ahead(launches)
         call("cuStreamBeginCapture", self.stream, api.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED)
         try:
             for launch in launches:

@@ -66,10 +66,15 @@ class Step:
         correction, (matrix, sweep) = Correction(residual.scheme), _linear_system(residual, data)
         compare = Finish(correction.compare, dict.fromkeys(_SUMS, "sum"))
         move = Finish(correction.move, {"asked": "max", "means": "sum"})
-        self._begin = domain.record(domain.map(correction.begin, data) + matrix)
-        self._sweep, self._note_halfway = domain.record(sweep), domain.record(domain.map(note_halfway, data))
-        self._compare = domain.record(domain.map(compare, data))
-        self._move = domain.record(domain.map(move, data) + survey)
+        programs = (
+            domain.map(correction.begin, data) + matrix,
+            sweep,
+            domain.map(note_halfway, data),
+            domain.map(compare, data),
+            domain.map(move, data) + survey,
+        )
+        domain.backend.compile_ahead([launch for program in programs for launch in program])
+        self._begin, self._sweep, self._note_halfway, self._compare, self._move = map(domain.record, programs)
 
     def correct(self, cfl: float, sweeps: int, slot: int) -> None:
         """Find the correction, and put it at this place in the history."""
