@@ -52,7 +52,7 @@ class EdgeWalk:
     def __init__(self, k: Kernel, chunks: Chunks, plan: Any, works: list[Work], node: Any) -> None:
         room = self._room = chunks.room
         self._k, self._chunks, self._plan, self._works, self._node = k, chunks, plan, works, node
-        # With a run to spare, since a thread loads one word past its last. Any staged numbers serve as that.
+        # A thread loads one word past its last, so something must follow these.
         self._words, self._lane = k.shared(room.steps * room.nodes, _WORD), k.thread % room.warp
         self._first_word = k.thread // room.warp * (room.steps * room.warp)
         places = room.nodes + room.halo
@@ -122,7 +122,8 @@ class EdgeWalk:
             (word,), row = upcoming.get(), self._row(share.run + step)
             upcoming.set(k.load(self._words, self._first_word + lane + step * warp + warp))
             data = work.entity_data(k, plan, row, once=True)
-            work.prefetch(k, plan, self._row(share.run + step, _STEPS_AHEAD))
+            with k.when(step + _STEPS_AHEAD < share.counts % PLACES):
+                work.prefetch(k, plan, self._row(share.run + step, _STEPS_AHEAD))
             return word, row, data
 
         def evaluate(place: Any, row: Any, data: dict[EntityField, list[Any]]) -> list[list[Any]]:

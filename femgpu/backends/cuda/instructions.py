@@ -12,7 +12,7 @@ from femgpu.backends.cuda.source import ATOMICS, COPIES, LOADS, TYPES
 _I32 = ir.IntType(32)
 _SHARED_SPACE = 3
 _REGISTERS = {
-    (16, False): ("u16", "h"),
+    (16, False): ("u16", "r"),
     (32, False): ("u32", "r"),
     (32, True): ("f32", "f"),
     (64, False): ("u64", "l"),
@@ -36,12 +36,11 @@ def _assembly(builder: Any, text: str, constraints: str, result: Any, args: list
 
 
 def _load_once(builder: Any, address: Any, dtype: Any, count: int) -> list[Any]:
+    """A narrow integer arrives widened. Widening it afterwards would make the thread wait for it."""
     name, register = _REGISTERS[dtype.bitwidth, isinstance(dtype, types.Float)]
     results = ", ".join(f"${n}" for n in range(count))
     text = f"ld.global.cs.nc{f'.v{count}' * (count > 1)}.{name} {{{results}}}, [${count}];"
-    kind = address.type.pointee.element
-    if dtype.bitwidth == 16:
-        kind, register = _I32, "r"
+    kind = _I32 if dtype.bitwidth < 32 else address.type.pointee.element
     kind = ir.LiteralStructType([kind] * count) if count > 1 else kind
     place = builder.ptrtoint(address, ir.IntType(64))
     loaded = _assembly(builder, text, f"={register}," * count + "l", kind, [place], True)
@@ -62,9 +61,8 @@ def _loader(count: int, way: str) -> Any:
             numbers = [builder.extract_element(loaded, _I32(n)) for n in range(count)]
             return context.make_tuple(builder, signature.return_type, numbers)
 
-        return types.UniTuple(
-            types.int32 if way == "once" and memory.dtype.bitwidth == 16 else memory.dtype, count
-        )(memory, index, offset), emit
+        dtype = types.int32 if way == "once" and memory.dtype.bitwidth < 32 else memory.dtype
+        return types.UniTuple(dtype, count)(memory, index, offset), emit
 
     return intrinsic(load)
 
@@ -163,9 +161,8 @@ def _atomic(how: str) -> Any:
                 )
             text = text.format(bits=bits, how=how, reverse="min" if how == "max" else "max")
             value = args[3] if how == "sum" else builder.bitcast(args[3], ir.IntType(bits))
-            _assembly(
-                builder, text, f"l,{_REGISTERS[bits, how == 'sum'][1]}", ir.VoidType(), [address, value], True
-            )
+            _, register = _REGISTERS[bits, how == "sum"]
+            _assembly(builder, text, f"l,{register}", ir.VoidType(), [address, value], True)
             return context.get_dummy_value()
 
         return types.void(memory, index, offset, memory.dtype), emit
