@@ -9,7 +9,7 @@ from femgpu.assembly.strategies.tile import Tile
 from femgpu.assembly.work import Work
 
 _CHEAP_OPERATIONS = 60
-_CHEAP_FACTOR = 4  # a cheap loop gains only on a mesh this much larger, whose lists no longer fit the cache
+_CHEAP_FACTOR = 2  # a cheap loop gains only on a mesh this much larger, whose lists no longer fit the cache
 _LONGEST_LIST = 256  # that one GPU thread may walk
 
 
