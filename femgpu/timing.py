@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+_LEAST_BATCH_SECONDS = 0.005
 # Called with the current phase, or None, whenever it changes.
 listeners: list[Callable[[str | None], None]] = []
 
@@ -103,20 +104,54 @@ def summary(samples: Sequence[float]) -> dict[str, Any]:
     return {"seconds": median, "fastest_seconds": min(samples), "spread": spread, "repeats": len(samples)}
 
 
+def _long_enough(work: Callable[[int], object], timer: Timer, least: float) -> int:
+    times = 1
+    work(times)
+    timer.wait()
+    while timer.seconds(partial(work, times)) < least:
+        times *= 2
+    return times
+
+
+def _batch(work: Callable[[int], object], times: int, timer: Timer) -> tuple[float, float, float]:
+    """By the timer, the wall clock and the process's CPU time."""
+    watch = Stopwatch()
+    return timer.seconds(partial(work, times)), watch.elapsed(), watch.cpu()
+
+
+def _per_call(batches: Sequence[tuple[float, float, float]], calls: int) -> dict[str, Any]:
+    samples, walls, cpus = zip(*batches, strict=True)
+    wall, cpu = (sum(each) / (len(batches) * calls) for each in (walls, cpus))
+    return summary([x / calls for x in samples]) | {"wall_seconds": wall, "cpu_seconds": cpu, "batch": calls}
+
+
+def measure_in_turns(
+    works: Sequence[tuple[Callable[[int], object], int]], timer: Timer, repeats: int
+) -> list[dict[str, Any]]:
+    """As `measure` for each pair of `work` and `each`, but in rounds. Each turn warms the caches again."""
+    counts = [_long_enough(work, timer, _LEAST_BATCH_SECONDS) for work, _ in works]
+    turns: list[list[tuple[float, float, float]]] = [[] for _ in works]
+    for _ in range(repeats):
+        for (work, _), times, found in zip(works, counts, turns, strict=True):
+            work(1)
+            timer.wait()
+            found.append(_batch(work, times, timer))
+    return [
+        _per_call(found, times * each) for (_, each), times, found in zip(works, counts, turns, strict=True)
+    ]
+
+
 def measure(
-    work: Callable[[int], object], timer: Timer, repeats: int = 7, least: float = 0.005, each: int = 1
+    work: Callable[[int], object],
+    timer: Timer,
+    repeats: int = 7,
+    least: float = _LEAST_BATCH_SECONDS,
+    each: int = 1,
 ) -> dict[str, Any]:
     """Time `work(times)`, which does the work `each * times` times, in batches that last `least` seconds.
 
     The first call and the search for a long enough batch are the warm-up, and are not counted. Gives the
     `summary` for doing the work once, with the mean wall time and process CPU time beside it.
     """
-    times = 1
-    work(times)
-    timer.wait()
-    while timer.seconds(partial(work, times)) < least:
-        times *= 2
-    batch, watch = times * each, Stopwatch()
-    samples = [timer.seconds(partial(work, times)) / batch for _ in range(repeats)]
-    wall, cpu = watch.elapsed() / (repeats * batch), watch.cpu() / (repeats * batch)
-    return summary(samples) | {"wall_seconds": wall, "cpu_seconds": cpu, "batch": batch}
+    times = _long_enough(work, timer, least)
+    return _per_call([_batch(work, times, timer) for _ in range(repeats)], times * each)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from femgpu import timing
-from femgpu.backends import Backend
+from femgpu.backends import Backend, Program
 from femgpu.backends.base import HostMemory
 from femgpu.bench.text import Row
 from femgpu.kernel.code import Launch
@@ -62,14 +62,23 @@ class Device:
 
         return self.measure(work, timer or self.wall)
 
-    def time_launches(self, launches: Sequence[Launch]) -> Row:
+    def _repeated(self, launches: Sequence[Launch]) -> tuple[Program, int]:
         """Short sequences are recorded many times over, as a solver records its steps."""
         program = self.backend.record(launches)
         with timing.phase("compute"):
             self.timer.wait()
             once = self.timer.seconds(lambda: program(1))
         copies = max(min(int(_PROGRAM_SECONDS / once), _MOST_LAUNCHES // len(launches)), 1)
-        return self.measure(self.backend.record([*launches] * copies), self.timer, copies)
+        return self.backend.record([*launches] * copies), copies
+
+    def time_launches(self, launches: Sequence[Launch]) -> Row:
+        program, copies = self._repeated(launches)
+        return self.measure(program, self.timer, copies)
+
+    def time_in_turns(self, rivals: Sequence[Sequence[Launch]]) -> list[Row]:
+        """A batch of each in every round, so that a machine whose speed drifts slows them all alike."""
+        with timing.phase("compute"):
+            return timing.measure_in_turns(list(map(self._repeated, rivals)), self.timer, self.repeats)
 
     def copy(self, target: Buffer, source: Buffer) -> None:
         """The platform's own copy: the driver's on a GPU, and the C library's on every host thread."""

@@ -18,10 +18,11 @@ from femgpu.bench.samples import PHYSICS
 from femgpu.bench.session import Names, Session, chosen, session
 from femgpu.bench.subjects import ORDERINGS, Subject
 from femgpu.bench.text import RATE, TIME, Column, Row, Table, count, device_of, duration, in_units
-from femgpu.bench.trial import trial
+from femgpu.bench.trial import rates, trial
 from femgpu.case import Case, load_case
 from femgpu.case.overrides import Overrides
 from femgpu.errors import InputError
+from femgpu.kernel.code import Launch
 from femgpu.mesh import CELL_TYPES, Mesh, read_mesh
 from femgpu.running.driver import read_inputs
 
@@ -29,6 +30,7 @@ COPY_BYTES = 256 * MIB
 # By default, what a machine can race within a minute.
 _CPU_SIZES, _GPU_SIZES = (64_000,), (8_000, 216_000)
 SWEEP = (1_000, 8_000, 64_000, 512_000)
+_FINALISTS = 2  # times as slow as the fastest, at most
 _COLUMNS = (
     Column("strategy", "strategy"),
     *TIME,
@@ -53,17 +55,27 @@ def _title(row: Row) -> str:
 def _race_on(
     bench: Session, device: Device, labels: Row, problem: Problem, reference: Reference, strategies: list[str]
 ) -> None:
-    """`auto` goes first. Its kernels are those of the strategy that it chooses, so the two share a trial."""
-    done: dict[str, Row] = {}
+    """`auto` goes first. Its kernels are those of the strategy that it chooses, so the two share a trial.
+
+    A CPU's speed drifts by more than good strategies differ, so its finalists are timed again, in turns.
+    """
+    rows: dict[str, list[Row]] = {}
+    finalists: dict[str, list[Launch]] = {}
     for strategy in sorted(strategies, key=lambda name: name != "auto"):
         with bench.row(**device.labels, **labels, strategy=strategy) as row:
             row |= {"entities": len(problem.nodes), "calls_a_step": problem.calls_a_step}
             row["formulation"] = "edge" if problem.nodes.shape[1] == 2 else "element"
-            if strategy in done:
-                row |= done[strategy] | {"strategy": strategy}
+            if strategy in rows:
+                row |= rows[strategy][0] | {"strategy": strategy}
             else:
-                trial(row, device, problem, reference, strategy)
-                done[row["chosen"]] = row
+                finalists[row["chosen"]] = trial(row, device, problem, reference, strategy)
+            rows.setdefault(row["chosen"], []).append(row)
+            limit = 0 if device.is_gpu else _FINALISTS * min(each[0]["seconds"] for each in rows.values())
+            finalists = {name: x for name, x in finalists.items() if rows[name][0]["seconds"] <= limit}
+    if len(finalists) > 1:
+        for name, timed in zip(finalists, device.time_in_turns(list(finalists.values())), strict=True):
+            for row in rows[name]:
+                row |= rates(device, problem, reference, timed)
 
 
 def _race(bench: Session, subject: Subject, ordering: str, strategies: list[str]) -> None:

@@ -21,7 +21,7 @@ from femgpu.topology import node_order
 
 # The names of orderings here, and in `femgpu.topology`.
 ORDERINGS = {"file": "none", "random": "random", "rcm": "rcm", "curve": "curve"}
-_HOST_BYTES_A_NODE = 4000
+_HOST_BYTES_A_NODE = 5000
 
 
 class Subject(NamedTuple):

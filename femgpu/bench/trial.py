@@ -9,6 +9,7 @@ from femgpu.bench.problem import Placed, Problem
 from femgpu.bench.reference import Reference
 from femgpu.bench.session import Wrong
 from femgpu.bench.text import Row
+from femgpu.kernel.code import Launch
 from femgpu.kernel.target import Buffer
 
 OVERHEADS = ("plan", "compile", "allocate", "transfer")
@@ -38,8 +39,13 @@ def _facts(placed: Placed) -> Row:
     }
 
 
-def trial(row: Row, device: Device, problem: Problem, reference: Reference, strategy: str) -> None:
-    """Fill in a row as far as it goes. Raises Wrong before any time is in it."""
+def rates(device: Device, problem: Problem, reference: Reference, timed: Row) -> Row:
+    entities = {"entities_per_second": len(problem.nodes) / timed["seconds"]}
+    return device.rates(reference.useful_bytes, timed) | entities
+
+
+def trial(row: Row, device: Device, problem: Problem, reference: Reference, strategy: str) -> list[Launch]:
+    """Fill in a row as far as it goes, and return what was timed. Raises Wrong before any time is in it."""
     watch = timing.Stopwatch()
     with timing.phase("plan"):
         placed = problem.place(device.backend, strategy, reference.shapes)
@@ -52,6 +58,6 @@ def trial(row: Row, device: Device, problem: Problem, reference: Reference, stra
     spent = watch.phases()
     timed = device.time_launches(placed.launches)
     _check(row, placed, reference)  # in case one evaluation leaves something behind that spoils the next
-    row |= device.rates(reference.useful_bytes, timed)
-    row["entities_per_second"] = len(problem.nodes) / row["seconds"]
+    row |= rates(device, problem, reference, timed)
     row |= {f"{name}_seconds": float(spent[name]) for name in OVERHEADS}
+    return placed.launches

@@ -25,6 +25,26 @@ def test_a_measurement_leaves_out_the_warm_up_and_takes_the_median():
     assert (found["seconds"], found["spread"], found["batch"], found["repeats"]) == (0.5, 0, 8, 5)
 
 
+def test_taking_turns_keeps_a_ratio_on_a_machine_that_slows_down():
+    clock = SimpleNamespace(now=0.0, calls=0)
+
+    def costing(seconds):
+        def work(times):
+            clock.calls += 1
+            clock.now += times * seconds * (1 if clock.calls < 22 else 3)
+
+        return work
+
+    def seconds(work):
+        before = clock.now
+        work()
+        return clock.now - before
+
+    timer = SimpleNamespace(seconds=seconds, wait=lambda: None)
+    first, second = timing.measure_in_turns([(costing(2.0), 1), (costing(2.0), 2)], timer, repeats=7)
+    assert (first["seconds"], second["seconds"], second["repeats"]) == (2.0, 1.0, 7)
+
+
 def test_the_host_timer_waits_for_the_work():
     events = []
     timing.Timer(lambda: events.append("wait")).seconds(lambda: events.append("work"))
