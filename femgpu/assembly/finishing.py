@@ -90,11 +90,12 @@ class Finisher:
             for table in filter(None, dict.fromkeys(tables)):
                 table.prefetch(k, k.block * span + k.thread + start)
 
-    def emit(self, k: Kernel, span: Any, blocks: int, totals: Totals) -> None:
-        """Finish this block's `span` nodes."""
+    def emit(self, k: Kernel, span: Any, blocks: int, totals: Totals, order: Table | None = None) -> None:
+        """Finish this block's `span` nodes, whose rows `order` may list."""
         first, running = k.block * span, None
-        with k.spread(first, minimum(first + span, k.number(self.space.count))) as row:
-            site = Site(self.space.node_of(k, row), self.space, row)
+        with k.spread(first, minimum(first + span, k.number(self.space.count))) as turn:
+            row = order.load(k, turn)[0] if order else turn
+            site = Site(self.space.node_of(k, row), self.space, row, turn)
             given = totals(k, site)
             for name, field, how in self._carried:
                 value = shaped(field.load(k, site), field.shape)
@@ -126,7 +127,12 @@ class Finisher:
         ]
 
     def alone(
-        self, totals: Totals, name: str = "", light: bool = True, registers: int | None = None
+        self,
+        totals: Totals,
+        name: str = "",
+        light: bool = True,
+        registers: int | None = None,
+        order: Table | None = None,
     ) -> list[Launch]:
         """A kernel that walks the nodes. A `light` one that reduces gives each thread many of them."""
         target = self.space.backend.target
@@ -135,7 +141,7 @@ class Finisher:
             span = max(span, round_up(-(-self.space.count // _MOST_LIGHT_BLOCKS), span))
         blocks = -(-self.space.count // span)
         with self.domain.kernel(name or self.name, registers=registers) as k:
-            self.emit(k, k.number(span) if light else span, blocks, totals)
+            self.emit(k, k.number(span) if light else span, blocks, totals, order)
         return self.launches(k, blocks, span)
 
 

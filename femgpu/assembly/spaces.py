@@ -62,6 +62,7 @@ class Site(NamedTuple):
     node: Any
     space: Nodes | None = None
     row: Any = None
+    turn: Any = None  # in the walk, which need not take rows in order
 
     def row_in(self, k: Kernel, space: Nodes) -> Any:
         return self.row if space is self.space else space.row_of(k, self.node)

@@ -9,7 +9,7 @@ from femgpu.assembly.entities import Entities
 from femgpu.assembly.finishing import Finisher
 from femgpu.assembly.loop import Data
 from femgpu.assembly.spaces import Site
-from femgpu.assembly.strategies.lists import decoded, edge_rows, sliced_lists
+from femgpu.assembly.strategies.lists import by_length, decoded, edge_rows, sliced_lists
 from femgpu.assembly.strategies.plan import Plan
 from femgpu.assembly.tables import Table
 from femgpu.assembly.work import Work
@@ -34,7 +34,15 @@ class Gather(Plan):
         super().__init__(entities)
         self._by_node = stores_by_node(entities)
         empty = -entities.receivers if self._by_node else 0
-        lists = sliced_lists(entities.targets, entities.space.count, self.target.warp, empty)
+        targets, self._order = entities.targets, None
+        # A CPU's lanes gain little from neighbouring rows, so lists of like length share a slice.
+        warp, count = self.target.warp, entities.space.count
+        on_cpu = self.target.threads == warp and entities.receivers > 1
+        if on_cpu and (order := by_length(targets, count, warp, self.target.span)) is not None:
+            places = np.arange(entities.space.size, dtype=np.int32)
+            places[order] = np.arange(len(order))
+            targets, self._order = places[targets], Table.of(self.backend, order)
+        lists = sliced_lists(targets, count, warp, empty)
         slots = lists.slots[:, 0]
         self._first, self._lengths = (
             Table.of(self.backend, lists.first),
@@ -54,7 +62,9 @@ class Gather(Plan):
 
     def launches(self, work: Work, finisher: Finisher) -> list[Launch]:
         registers = 128 if work.prelude and self._is_cheap(work) else None
-        return finisher.alone(partial(self._totals, work), work.name, light=False, registers=registers)
+        return finisher.alone(
+            partial(self._totals, work), work.name, light=False, registers=registers, order=self._order
+        )
 
     @staticmethod
     def _is_cheap(work: Work) -> bool:
@@ -64,8 +74,8 @@ class Gather(Plan):
 
     def _totals(self, work: Work, k: Kernel, site: Site) -> dict[str, Any]:
         own = work.prelude.finished(k, site, self._totals(work.prelude, k, site)) if work.prelude else {}
-        part, lane = k.leader(site.row)
-        first, length = self._first.load(k, part)[0] + lane, self._lengths.load(k, site.row)[0]
+        part, lane = k.leader(site.turn)
+        first, length = self._first.load(k, part)[0] + lane, self._lengths.load(k, site.turn)[0]
         walk = self._walk_ahead if self._by_node and k.threads > self.target.warp else self._walk
         return own | work.parts.split(walk(work, k, site, first, length, own))
 

@@ -16,6 +16,7 @@ from femgpu.threads import in_parallel
 from femgpu.topology import incidence
 
 _MOST_ROWS = np.iinfo(np.int32).max
+_WORTH_SORTING = 0.9  # of the steps, since the nodes are then finished out of order
 
 
 class Lists(NamedTuple):
@@ -31,6 +32,18 @@ def corner_bits(receivers: int) -> int:
 def decoded(slot: Any, receivers: int) -> tuple[Any, Any]:
     """A slot's entity and corner."""
     return slot // 2 ** corner_bits(receivers), slot % 2 ** corner_bits(receivers)
+
+
+def by_length(owners: Array, count: int, warp: int, span: int) -> Array | None:
+    """The first `count` lists, with each `span` of them sorted by length, if that saves enough padding."""
+    lengths = np.bincount(owners.ravel(), minlength=count)[:count].clip(max=255).astype(np.uint8)
+    spans = np.pad(lengths, (0, -count % span)).reshape(-1, span)
+    # Longest first, so that the lists which fill up the last span stay last.
+    order = (~spans).argsort(axis=1, kind="stable")
+    steps = [x.reshape(-1, warp).max(axis=1).sum() for x in (spans, np.take_along_axis(spans, order, 1))]
+    if steps[1] >= _WORTH_SORTING * steps[0]:
+        return None
+    return (order + np.arange(0, count, span)[:, None]).ravel()[:count]
 
 
 def check_rows(rows: int) -> None:
