@@ -83,7 +83,7 @@ class Sweeps(Gather):
             bounds = k.number(0), k.number(0)
             first = bounds[0] + k.block * span
             with k.spread(first, minimum(first + span, bounds[1])) as row:
-                site = Site(self._space.node_of(k, row), self._space, row)
+                site = Site(self._space.node_of(k, row), self._space, row, row)
                 results = at_node(finish, k, site, self._totals(work, k, site), data)
                 write(k, site, results, data)
         launches = [
