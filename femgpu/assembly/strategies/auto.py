@@ -9,6 +9,7 @@ from femgpu.assembly.strategies.tile import Tile
 from femgpu.assembly.work import Work
 
 _CHEAP_OPERATIONS = 60
+_CACHED_NODES, _CHEAP_IN_CACHE = 16_000, 160  # a CPU has the time for more where it waits for no memory
 _CHEAP_FACTOR = 2  # a cheap loop gains only on a mesh this much larger, whose lists no longer fit the cache
 _LONGEST_LIST = 256  # that one GPU thread may walk
 
@@ -31,10 +32,12 @@ def choose_strategy(work: Work) -> str:
         return "tile"
     if work.prelude or entities.receivers == 1 or not Tile.holds(work):
         return "gather"
-    if stores_by_node(entities) and work.survey.operations < _CHEAP_OPERATIONS:
+    on_cpu = target.tile_threads == target.warp
+    cheap = _CHEAP_IN_CACHE if on_cpu and entities.space.count < _CACHED_NODES else _CHEAP_OPERATIONS
+    if stores_by_node(entities) and work.survey.operations < cheap:
         return "gather"
     # A CPU's tile adds a corner at a time, which costs more than storing one number for all of a cell's.
-    if target.tile_threads == target.warp and entities.arity > 2 and all(work.survey.signs):
+    if on_cpu and entities.arity > 2 and all(work.survey.signs):
         return "gather-stored"
     # Too few tiles leave a GPU idle, and so small a mesh's contributions stay in its cache.
     return "gather-stored" if entities.space.count < target.tiled_from else "tile"

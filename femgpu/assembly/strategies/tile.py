@@ -21,7 +21,7 @@ from femgpu.kernel.layout import SharedTable
 
 _REGISTER_STEPS = (64, 80, 128, 255)  # four, three, two or one block of 256 threads a multiprocessor
 _ROUNDS_AHEAD = 2
-_NARROW = 8  # numbers a node
+_NARROW = 4  # numbers a node
 _SMALLEST = 256  # nodes a tile
 _FEWEST = 15  # tiles
 
