@@ -22,6 +22,7 @@ from femgpu.kernel.layout import SharedTable
 _REGISTER_STEPS = (64, 80, 128, 255)  # four, three, two or one block of 256 threads a multiprocessor
 _ROUNDS_AHEAD = 2
 _NARROW = 4  # numbers a node
+_CACHED_NUMBERS = 100_000
 _SMALLEST = 256  # nodes a tile
 _FEWEST = 15  # tiles
 
@@ -93,7 +94,9 @@ class Tile(Plan):
         """One warp has nobody to race with: its lanes compute together, and add one after another."""
         first, stop = self._bounds.load(k, k.block)
         # A round over wide rows is too long for the processor to reach the next one's loads by itself.
-        distant = dict(work.survey.columns) if len(work.survey.columns) > _NARROW else {}
+        width = len(work.survey.columns)
+        uncached = width > _NARROW and width * self.entities.space.size > _CACHED_NUMBERS
+        distant = dict(work.survey.columns) if uncached else {}
         with k.spread(first, stop, loose=True) as row:
             for node in self._nodes.load(k, row + _ROUNDS_AHEAD * k.threads)[self.entities.reversible :]:
                 for field in distant:
