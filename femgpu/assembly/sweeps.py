@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from femgpu.arrays import Array
+from femgpu.arrays import Array, repeated
 from femgpu.assembly.domain import Domain
 from femgpu.assembly.entities import Entities, EntityField
 from femgpu.assembly.fields import Field
@@ -36,7 +36,8 @@ class _ByColor(Nodes):
         firsts, size = starts[:-1], int(starts[-1])
         self.ranges = list(zip(firsts.tolist(), (firsts + sizes).tolist(), strict=True))
         super().__init__(whole.backend, size, size)
-        rows = np.arange(whole.count) + np.repeat(firsts - (np.cumsum(sizes) - sizes), sizes)
+        color, within = repeated(sizes)
+        rows = firsts[color] + within
         self._rows, nodes = np.full(whole.size, self.size, np.int32), np.zeros(self.size, np.int32)
         self._rows[order], nodes[rows] = rows, order
         self._nodes = Table.of(self.backend, nodes)

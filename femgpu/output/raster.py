@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from femgpu.arrays import Array
+from femgpu.arrays import Array, repeated
 
 _TRIANGLES_AT_ONCE = 1 << 18
 
@@ -10,9 +10,8 @@ _TRIANGLES_AT_ONCE = 1 << 18
 def _expand(starts: Array, stops: Array, limit: int) -> tuple[Array, Array]:
     """Each integer in [start, stop) and in [0, limit), after the index of the range that holds it."""
     first, last = (np.ceil(np.clip(each, 0, limit)).astype(np.int64) for each in (starts, stops))
-    counts = last - first
-    owners = np.repeat(np.arange(len(counts)), counts)
-    return owners, np.arange(len(owners)) - np.repeat(np.cumsum(counts) - last, counts)
+    owners, within = repeated(last - first)
+    return owners, first[owners] + within
 
 
 def _at_row(low: Array, high: Array, rows: Array) -> Array:

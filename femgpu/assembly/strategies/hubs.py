@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from femgpu.arrays import repeated
 from femgpu.assembly.entities import Entities
 from femgpu.assembly.finishing import Finisher
 from femgpu.assembly.loop import Data
 from femgpu.assembly.reduction import Running
 from femgpu.assembly.spaces import Site
-from femgpu.assembly.strategies.lists import edge_rows, repeated
+from femgpu.assembly.strategies.lists import edge_rows
 from femgpu.assembly.tables import Table
 from femgpu.assembly.work import Work
 from femgpu.kernel.builder import Kernel

@@ -11,7 +11,7 @@ import numpy as np
 from femgpu.arrays import Array
 from femgpu.errors import InputError
 from femgpu.jit import compiled
-from femgpu.kernel.layout import padded_starts, round_up
+from femgpu.kernel.layout import padded_starts
 from femgpu.threads import in_parallel
 from femgpu.topology import incidence
 
@@ -51,12 +51,6 @@ def check_rows(rows: int) -> None:
         raise InputError(
             f"The nodes' lists need {rows:,} rows, and the limit is {_MOST_ROWS:,}. Use more ranks."
         )
-
-
-def repeated(counts: Array) -> tuple[Array, Array]:
-    """Each item's number as often as its count, and which of those repeats it is."""
-    items = np.repeat(np.arange(len(counts)), counts)
-    return items, np.arange(len(items)) - padded_starts(counts, 1)[items]
 
 
 def edge_rows(entries: Array) -> Array:
@@ -102,7 +96,7 @@ def sliced_lists(owners: Array, count: int, warp: int, empty: int, batch: int = 
     start, entries = incidence(owners, count)
     lengths = np.diff(start)
     longest = np.pad(lengths, (0, -count % warp)).reshape(-1, warp).max(axis=1, initial=0)
-    first = np.concatenate([[0], np.cumsum(round_up(longest, batch) // batch * warp)])
+    first = padded_starts(longest, batch) // batch * warp
     check_rows(first[-1])
     slots = np.empty((first[-1], batch), np.int32)
     shape = np.array([owners.shape[1], corner_bits(owners.shape[1]), warp, empty])

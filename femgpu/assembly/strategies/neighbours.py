@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from femgpu.arrays import Array
-from femgpu.assembly.strategies.lists import check_rows, repeated, sort_few
+from femgpu.arrays import Array, repeated
+from femgpu.assembly.strategies.lists import check_rows, sort_few
 from femgpu.assembly.strategies.steps import PLACES, deal_steps, share_edges
 from femgpu.jit import compiled
 from femgpu.kernel.layout import padded_starts
