@@ -26,6 +26,10 @@ class Target:
     fold_threads: int  # in the one block that ends a reduction
     copies_ahead: bool = False  # whether a copy into a block's memory runs while its thread goes on
 
+    @property
+    def is_cpu(self) -> bool:
+        return self.threads == self.warp
+
 
 @dataclass(frozen=True, eq=False)
 class Buffer:

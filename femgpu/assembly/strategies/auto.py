@@ -32,12 +32,11 @@ def choose_strategy(work: Work) -> str:
         return "tile"
     if work.prelude or entities.receivers == 1 or not Tile.holds(work):
         return "gather"
-    on_cpu = target.tile_threads == target.warp
-    cheap = _CHEAP_IN_CACHE if on_cpu and entities.space.count < _CACHED_NODES else _CHEAP_OPERATIONS
+    cheap = _CHEAP_IN_CACHE if target.is_cpu and entities.space.count < _CACHED_NODES else _CHEAP_OPERATIONS
     if stores_by_node(entities) and work.survey.operations < cheap:
         return "gather"
     # A CPU's tile adds a corner at a time, which costs more than storing one number for all of a cell's.
-    if on_cpu and entities.arity > 2 and all(work.survey.signs):
+    if target.is_cpu and entities.arity > 2 and all(work.survey.signs):
         return "gather-stored"
     # Too few tiles leave a GPU idle, and so small a mesh's contributions stay in its cache.
     return "gather-stored" if entities.space.count < target.tiled_from else "tile"

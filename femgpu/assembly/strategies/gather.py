@@ -37,8 +37,8 @@ class Gather(Plan):
         targets, self._order = entities.targets, None
         # A CPU's lanes gain little from neighbouring rows, so lists of like length share a slice.
         warp, count = self.target.warp, entities.space.count
-        on_cpu = self.target.threads == warp and entities.receivers > 1
-        if on_cpu and (order := by_length(targets, count, warp, self.target.span)) is not None:
+        may_sort = self.target.is_cpu and entities.receivers > 1
+        if may_sort and (order := by_length(targets, count, warp, self.target.span)) is not None:
             places = np.arange(entities.space.size, dtype=np.int32)
             places[order] = np.arange(len(order))
             targets, self._order = places[targets], Table.of(self.backend, order)
@@ -76,7 +76,7 @@ class Gather(Plan):
         own = work.prelude.finished(k, site, self._totals(work.prelude, k, site)) if work.prelude else {}
         part, lane = k.leader(site.turn)
         first, length = self._first.load(k, part)[0] + lane, self._lengths.load(k, site.turn)[0]
-        walk = self._walk_ahead if self._by_node and k.threads > self.target.warp else self._walk
+        walk = self._walk_ahead if self._by_node and not self.target.is_cpu else self._walk
         return own | work.parts.split(walk(work, k, site, first, length, own))
 
     def _walk(self, work: Work, k: Kernel, site: Site, first: Any, length: Any, own: Data) -> list[Any]:

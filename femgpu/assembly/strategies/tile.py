@@ -48,7 +48,7 @@ class Tile(Plan):
         self._span = nodes
         tiles = tiling(entities.targets, entities.space.count, nodes, warp, entities.reversible)
         self.rows, self._tiles, self._staging = tiles.rows, len(tiles.sizes), None
-        if self.target.tile_threads > warp:
+        if not self.target.is_cpu:
             self._staging = Staging(entities, tiles, self._placed_nodes())
             self.rows = self._staging.rows
         else:
