@@ -3,7 +3,8 @@
 import os
 import time
 import warnings
-from contextlib import ExitStack, closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from femgpu import threads as host_threads
@@ -103,11 +104,26 @@ def conclude(
         return recorder.finish(summary, fields, painter)
 
 
-def check_options(threads: int | None, restart: bool, overwrite: bool) -> None:
-    if threads is not None and threads < 1:
-        raise InputError(f"threads is {threads}; give 1 or more.")
-    if restart and overwrite:
-        raise InputError("--restart keeps the earlier results and --overwrite deletes them; give only one.")
+@contextmanager
+def begun(
+    team: Team,
+    job: tuple[CaseSource, Overrides, PathLike | None],
+    mesh: PathLike | Mesh | None,
+    threads: int | None,
+    restart: bool,
+    overwrite: bool,
+) -> Iterator[Signals]:
+    """What every rank does before the first reads the case. `job` is the case, its changes and its folder."""
+    with Signals() as signals:
+        team.agree_on(*job, None if isinstance(mesh, Mesh) else mesh)
+        if threads is not None and threads < 1:
+            raise InputError(f"threads is {threads}; give 1 or more.")
+        if restart and overwrite:
+            raise InputError(
+                "--restart keeps the earlier results and --overwrite deletes them; give only one."
+            )
+        with host_threads.limited(threads or team.threads):
+            yield signals
 
 
 def _ended(result: Result, signals: Signals, label: str | None) -> Result:
@@ -152,10 +168,9 @@ def run(
     clock = Clock(process_start)
     with ExitStack() as stack:
         team = stack.enter_context(joined(backend, precision, strategy))
-        signals = stack.enter_context(Signals())
-        team.agree_on(case, overrides, output, None if isinstance(mesh, Mesh) else mesh)
-        check_options(threads, restart, overwrite)
-        stack.enter_context(host_threads.limited(threads or team.threads))
+        signals = stack.enter_context(
+            begun(team, (case, overrides, output), mesh, threads, restart, overwrite)
+        )
         if not team.leads:
             result = team.follow(signals)
             stack.close()

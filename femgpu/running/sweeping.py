@@ -8,7 +8,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from femgpu import threads as host_threads
 from femgpu import timing
 from femgpu.arrays import Array
 from femgpu.backends import Backend
@@ -24,7 +23,7 @@ from femgpu.output.polar import PICTURE, Polar
 from femgpu.output.result import Result
 from femgpu.running.clock import Clock
 from femgpu.running.display import Display, showing
-from femgpu.running.driver import PathLike, check_options, conclude, march, output_folder, read_inputs
+from femgpu.running.driver import PathLike, begun, conclude, march, output_folder, read_inputs
 from femgpu.running.memory import check_host_memory
 from femgpu.running.pacing import WALL_TIME, Pacer
 from femgpu.running.recording import Recorder
@@ -159,10 +158,9 @@ def sweep(
     clock = Clock(None)
     with ExitStack() as stack:
         team = stack.enter_context(joined(backend, precision, strategy))
-        signals = stack.enter_context(Signals())
-        team.agree_on(case, overrides, output, None if isinstance(mesh, Mesh) else mesh)
-        check_options(threads, restart, overwrite)
-        stack.enter_context(host_threads.limited(threads or team.threads))
+        signals = stack.enter_context(
+            begun(team, (case, overrides, output), mesh, threads, restart, overwrite)
+        )
         if not team.leads:
             return Polar(team.follow(signals).folder.parent)
         with timing.phase("read"):
