@@ -6,7 +6,7 @@ of the conserved variables through that area, and the fastest wave speed times t
 
 from typing import NamedTuple
 
-from femgpu.physics.flow.gas import conserved, direction_and_area, parts, sound_speed, state
+from femgpu.physics.flow.gas import area_and_inverse, conserved, direction_and_area, parts, sound_speed, state
 from femgpu.pointwise import Real, Vector, maximum, minimum, reciprocal, rsqrt, where
 
 
@@ -23,8 +23,9 @@ def flux_roe(
     """Roe (1981), J. Comput. Phys. 43, 357.
 
     Every velocity is the left one plus a multiple of the jump, so momentum and energy are sums of few terms.
+    Speeds along the normal carry its area, which spares scaling the normal and the flux.
     """
-    n, area = direction_and_area(normal)
+    area, per_area = area_and_inverse(normal)
     (density_l, velocity_l, pressure_l), (density_r, velocity_r, pressure_r) = parts(left), parts(right)
     jump = velocity_r - velocity_l
 
@@ -39,29 +40,32 @@ def flux_roe(
     per_sound = rsqrt(sound_squared)
     sound = sound_squared * per_sound
 
-    speed_l, parting = velocity_l @ n, jump @ n
+    speed_l, parting, reach = velocity_l @ normal, jump @ normal, sound * area
     speed_r, speed = speed_l + parting, speed_l + weight * parting
-    fastest = abs(speed) + sound
+    fastest = abs(speed) + reach
     floor = damping.fix * fastest
     floor = maximum(floor, parting) if damping.expansions else floor
-    slow, middle, fast = (maximum(abs(wave), floor) for wave in (speed - sound, speed, speed + sound))
+    # The sign goes last, since a GPU drops it for free in a product, but not in a choice.
+    waves = speed - reach, speed, speed + reach
+    slow, middle, fast = (abs(where(abs(wave) > floor, wave, floor)) for wave in waves)
 
     # The strengths of the waves, each times its speed; the acoustic ones also times that of sound.
-    compression, swell = (pressure_r - pressure_l) * per_sound, density * parting
+    stretch = parting * per_area
+    compression, swell = (pressure_r - pressure_l) * per_sound, density * stretch
     backward, forward = slow * (compression - swell), fast * (compression + swell)
     acoustic, shear = 0.5 * (backward + forward), middle * density
     mass = per_sound * (acoustic - middle * compression) + middle * (density_r - density_l)
-    push = 0.5 * (forward - backward) - shear * parting
+    push = (0.5 * (forward - backward) - shear * stretch) * per_area
 
     # Twice the flux: of mass, which carries the left velocity; and what carries the jump, and its energy.
     mass_r = density_r * speed_r
     of_left, of_jump = density_l * speed_l + mass_r - mass, mass_r - shear - weight * mass
     of_squared_jump = mass_r - weight * (mass_r + shear - of_jump)
-    momentum = of_left * velocity_l + of_jump * jump + (pressure_l + pressure_r - push) * n
+    momentum = of_left * velocity_l + of_jump * jump + (pressure_l + pressure_r - push) * normal
     kinetic = 0.5 * (of_left * (velocity_l @ velocity_l) + of_squared_jump * (jump @ jump))
     heat = gamma * (pressure_l * speed_l + pressure_r * speed_r) - acoustic * sound
     energy = kinetic + of_jump * (velocity_l @ jump) + heat * (1 / (gamma - 1)) - push * speed
-    return 0.5 * area * state(of_left, momentum, energy), area * fastest
+    return 0.5 * state(of_left, momentum, energy), fastest
 
 
 class _Side(NamedTuple):

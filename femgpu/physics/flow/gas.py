@@ -38,8 +38,14 @@ def is_physical(primitive: Vector) -> Real:
     return (primitive[0] > 0) & (primitive[-1] > 0)
 
 
-def direction_and_area(normal: Vector) -> tuple[Vector, Real]:
-    """An area vector's unit vector and length. One that vanishes gives zeros."""
+def area_and_inverse(normal: Vector) -> tuple[Real, Real]:
+    """An area vector's length and its reciprocal, which is finite even if the vector vanishes."""
     square = sum(normal * normal, start=1e-36)
     inverse = rsqrt(square)
-    return normal * inverse, square * inverse
+    return square * inverse, inverse
+
+
+def direction_and_area(normal: Vector) -> tuple[Vector, Real]:
+    """An area vector's unit vector and length. One that vanishes gives zeros."""
+    area, inverse = area_and_inverse(normal)
+    return normal * inverse, area
