@@ -164,6 +164,8 @@ class Domain:
             carried += [
                 (name, field, loop.combine.get(name, "sum")) for name, field in spiller.fields.items()
             ]
+        for launch in launches:
+            launch.aside = True
         last = loops[-1]
         return launches + self._launches(
             last, Finisher(self, last.entities.space, last.finish or totals, last.data, carried)

@@ -68,6 +68,7 @@ class Launch:
     writes: list[Any] = field(default_factory=list)
     span: int = 0  # the nodes that each block finishes, if it finishes any
     first: int = 0  # the number of the first block on a CPU; a GPU's kernel has to add it by itself
+    aside: bool = False  # whether a GPU may run it beside an earlier launch that it does not depend on
 
 
 def walk(body: Sequence[Any]) -> Iterator[Any]:

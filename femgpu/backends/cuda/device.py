@@ -13,6 +13,7 @@ from femgpu.backends.base import Backend, Program
 from femgpu.backends.cuda import gpu_target
 from femgpu.backends.cuda.compiler import cubin, fill_cache
 from femgpu.backends.cuda.driver import Owned, api, attribute, call
+from femgpu.backends.cuda.graphs import waits
 from femgpu.backends.cuda.timers import EventTimer, show_phases_to_profilers
 from femgpu.kernel.code import Code, Launch
 from femgpu.kernel.target import Buffer
@@ -25,6 +26,14 @@ def _wait(stream: Any, earlier: Any) -> None:
     event = Owned(call("cuEventCreate", api.CUevent_flags.CU_EVENT_DISABLE_TIMING), "cuEventDestroy")
     call("cuEventRecord", event.handle, earlier)
     call("cuStreamWaitEvent", stream, event.handle, 0)
+
+
+def _parameters(launch: Launch) -> Array:
+    """A pointer to each argument, and after those the arguments."""
+    words = np.tile(packed(launch), 2)
+    count = len(launch.arguments)
+    words[:count] = words.ctypes.data + words.itemsize * np.arange(count, 2 * count)
+    return words
 
 
 class CudaBackend(Backend):
@@ -118,10 +127,9 @@ class CudaBackend(Backend):
 
     def launch(self, launch: Launch) -> None:
         if launch.blocks:
-            code, words = launch.code, packed(launch)
-            pointers = words.ctypes.data + words.itemsize * np.arange(len(words), dtype=np.uint64)
+            code, parameters = launch.code, _parameters(launch)
             shape = launch.blocks, 1, 1, code.threads, 1, 1, code.shared_bytes
-            call("cuLaunchKernel", self.function(code), *shape, self.stream, pointers.ctypes.data, 0)
+            call("cuLaunchKernel", self.function(code), *shape, self.stream, parameters.ctypes.data, 0)
 
     def compile_ahead(self, launches: Sequence[Launch]) -> None:
         codes = {launch.code.digest: launch.code for launch in launches}.values()
@@ -132,12 +140,17 @@ class CudaBackend(Backend):
 
     def record(self, launches: Sequence[Launch]) -> Program:
         self.compile_ahead(launches)
-        call("cuStreamBeginCapture", self.stream, api.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED)
-        try:
-            for launch in launches:
-                self.launch(launch)
-        finally:
-            graph = Owned(call("cuStreamEndCapture", self.stream), "cuGraphDestroy")
+        launches = [launch for launch in launches if launch.blocks]
+        graph = Owned(call("cuGraphCreate", 0), "cuGraphDestroy")
+        nodes: list[Any] = []
+        for launch, earlier in zip(launches, waits(launches), strict=True):
+            node, parameters = api.CUDA_KERNEL_NODE_PARAMS(), _parameters(launch)
+            node.func, node.kernelParams = self.function(launch.code), parameters.ctypes.data
+            node.gridDimX, node.blockDimX = launch.blocks, launch.code.threads
+            node.gridDimY = node.gridDimZ = node.blockDimY = node.blockDimZ = 1
+            node.sharedMemBytes = launch.code.shared_bytes
+            before = [nodes[place] for place in earlier]
+            nodes.append(call("cuGraphAddKernelNode", graph.handle, before, len(before), node))
         return _Graph(self, launches, graph)
 
     def enqueue(self, launches: Sequence[Launch], streams: Sequence[int] = ()) -> None:
