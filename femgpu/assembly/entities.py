@@ -24,6 +24,12 @@ class Entities:
         """(entities, receivers): rows of `space`. Those from `space.count` on belong to another rank."""
         return self.space.rows_of(self.nodes[:, : self.receivers])
 
+    @property
+    def inner(self) -> int:
+        """How many of the first rows of `space` have no entity that reads another rank's node."""
+        at_halo = (self.nodes >= self.space.first_halo_node).any(axis=1)
+        return int(self.targets[at_halo].min(initial=self.space.count))
+
     def field(self, values: Any, oriented: bool = False, dtype: Any = None) -> "EntityField":
         """Data for each entity. An `oriented` field of a reversible edge changes sign with its direction."""
         values = np.asarray(values)

@@ -16,6 +16,7 @@ class Nodes:
 
     def __init__(self, backend: Backend, size: int, count: int) -> None:
         self.backend, self.size, self.count = backend, size, count
+        self.first_halo_node = count
 
     def node_of(self, k: Kernel, row: Any) -> Any:
         return row
@@ -34,7 +35,7 @@ class Subset(Nodes):
         if np.any(np.diff(members) <= 0):
             raise ValueError("A subset's nodes must ascend.")
         super().__init__(whole.backend, len(members), int(np.searchsorted(members, whole.count)))
-        self.members, self._whole = members, whole
+        self.members, self._whole, self.first_halo_node = members, whole, whole.count
 
     @cached_property
     def _nodes(self) -> Table:

@@ -55,9 +55,7 @@ class SharedDomain(Domain):
             if entities.arity == 1:
                 launch.gathers = []  # a node reads only itself
             elif launch.gathers and launch.span and not isinstance(launch, Splittable):
-                at_halo = (entities.nodes >= self.nodes.count).any(axis=1)
-                first = int(entities.targets[at_halo].min(initial=entities.space.count))
-                launches[place] = Splittable(**vars(launch), inner=first // launch.span)
+                launches[place] = Splittable(**vars(launch), inner=entities.inner // launch.span)
         return launches
 
     def conclusion(

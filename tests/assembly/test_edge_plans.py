@@ -3,8 +3,12 @@
 import numpy as np
 import pytest
 
+from femgpu.assembly import Domain
+from femgpu.assembly.strategies.edge_tile import _order
 from femgpu.assembly.strategies.neighbours import Room, neighbours
 from femgpu.assembly.strategies.steps import IDLE, PLACES
+from femgpu.backends.cpu import CpuBackend
+from femgpu.backends.cuda import gpu_target
 from femgpu.mesh import generate
 from femgpu.topology import incidence, renumber
 from femgpu.topology.edges import unique_edges
@@ -24,16 +28,16 @@ def walked(plan, count):
                 warp, lane = divmod(thread, ROOM.warp)
                 run, counts, _, _ = plan.slices[chunk * warps + warp]
                 together, steps = divmod(counts, PLACES)
-                length = max(together, plan.lengths[chunk * ROOM.nodes + thread])
-                assert length <= steps <= ROOM.steps
-                for step in range(length):
+                lengths, columns = divmod(plan.lists.reshape(-1, ROOM.warp)[chunk * warps + warp], ROOM.warp)
+                assert together <= lengths[lane] <= steps <= ROOM.steps
+                for step in range(lengths[lane]):
                     first = (run + step) * ROOM.warp
                     word = int(plan.words[first + lane])
                     if word < IDLE:
-                        found.append((node, staged[word % PLACES], plan.rows[first + lane]))
+                        found.append((node, staged[word % PLACES], plan.rows[first + columns[lane]]))
                     if step < together and (sender := word % IDLE // PLACES) != lane:
                         assert plan.words[first + sender] % PLACES == thread
-                        found.append((node, node - lane + sender, -plan.rows[first + sender]))
+                        found.append((node, node - lane + sender, -plan.rows[first + columns[sender]]))
     return found
 
 
@@ -59,3 +63,24 @@ def test_handing_on_shortens_the_lists():
     lists = incidence(edges, count)
     longest = np.diff(lists.start).reshape(-1, ROOM.warp).max(axis=1)
     assert len(neighbours(edges, lists, ROOM).rows) < 0.85 * longest.sum() * ROOM.warp
+
+
+def test_rows_that_are_loaded_are_few_and_lie_together():
+    edges, count = box_edges("curve")
+    used = neighbours(edges, incidence(edges, count), ROOM).rows != 0
+    assert used.sum() < 0.8 * edges.size
+    assert 4 * used.reshape(-1, 4).any(axis=1).sum() < 1.1 * used.sum()
+
+
+def test_long_tiles_start_first_but_never_before_inner_ones():
+    edges, count = box_edges("curve")
+    edges = np.concatenate([edges, [[node, 0] for node in (400, 1500) for _ in range(30)], [[1000, count]]])
+    backend = CpuBackend("double")
+    backend.target = gpu_target(backend.real)
+    entities = Domain(count + 1, backend, owned=count).entities(edges, reversible=True)
+    plan = neighbours(entities.nodes, incidence(entities.nodes, count), ROOM)
+    order, inner = _order(entities, plan, ROOM).read().ravel(), 1000 // ROOM.nodes
+    assert sorted(order[:inner]) == list(range(inner))
+    assert sorted(order) == list(range(-(-count // ROOM.nodes)))
+    more = plan.slices[order * (ROOM.nodes // ROOM.warp), -1]
+    assert all((np.diff(part) <= 0).all() and part[0] > part[-1] for part in np.split(more, [inner]))

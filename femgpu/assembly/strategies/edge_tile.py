@@ -13,7 +13,7 @@ from femgpu.assembly.loop import Data
 from femgpu.assembly.spaces import Site, Subset
 from femgpu.assembly.strategies.edge_walk import Chunks, EdgeWalk
 from femgpu.assembly.strategies.hubs import Hubs
-from femgpu.assembly.strategies.neighbours import Room, neighbours
+from femgpu.assembly.strategies.neighbours import Neighbours, Room, neighbours
 from femgpu.assembly.strategies.plan import Plan
 from femgpu.assembly.tables import Table
 from femgpu.assembly.work import Work
@@ -26,12 +26,24 @@ from femgpu.topology import incidence
 _HUB = 64  # edges, beyond which a node's list is summed apart
 _FEWEST_COLUMNS = 48  # that shared memory must hold: two blocks of second-order flow
 _NARROW = 48  # numbers that a thread keeps throughout
+_FEW_TILES = 2048  # beyond which the wait for a late, long tile is too small a share to matter
 
 
 def _room(entities: Entities) -> Room:
     """On a Hopper card, three blocks with 24 doubles a node just fit, and so do most tiles' halos."""
     target = entities.backend.target
     return Room(target.threads, target.threads * 15 // 8, target.warp * 3 // 4, target.warp)
+
+
+def _order(entities: Entities, plan: Neighbours, room: Room) -> Table | None:
+    """Each block's tile, where it pays to start with those that have the most chunks."""
+    tiles = -(-entities.space.count // room.nodes)
+    more = plan.slices[:: room.nodes // room.warp, -1][:tiles]
+    if tiles > _FEW_TILES or not more.any():
+        return None
+    # A rank launches its inner tiles apart, while its halo travels.
+    outer = np.arange(tiles) >= entities.inner // room.nodes
+    return Table.of(entities.backend, np.lexsort((-more, outer)))
 
 
 def _registers(k: Kernel, works: list[Work]) -> int | None:
@@ -58,6 +70,7 @@ class EdgeTile(Plan):
         crowded = np.diff(lists.start) > _HUB
         plan = neighbours(entities.nodes, lists.of(~crowded), room)
         self.rows, self._chunks, self._hubs = plan.rows, Chunks(self.backend, plan, room), None
+        self._order = _order(entities, plan, room)
         if crowded.any():
             self._hubs = Hubs(entities, lists.of(crowded), len(plan.rows))
             self.rows = np.concatenate([plan.rows, self._hubs.rows])
@@ -68,6 +81,8 @@ class EdgeTile(Plan):
         sums: dict[Work, Table] = {}
         before = hubs.launches(self, work, finisher, sums) if hubs else []
         with finisher.domain.kernel(work.name, nodes) as k:
+            if self._order:
+                (k.block,) = self._order.load(k, k.block)
             node = minimum(k.block * nodes + k.thread, k.number(space.count - 1))
             walk = EdgeWalk(k, self._chunks, self, works, node)
             finisher.prefetch(k, nodes, work.loop.prelude)

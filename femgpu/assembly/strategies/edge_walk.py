@@ -26,7 +26,7 @@ class Chunks:
 
     def __init__(self, backend: Backend, plan: Neighbours, room: Room) -> None:
         self.room = room
-        self.words, self.lengths = (Table.of(backend, each, _WORD) for each in (plan.words, plan.lengths))
+        self.words, self.lists = (Table.of(backend, each, _WORD) for each in (plan.words, plan.lists))
         self.halos, self.slices = (Table.of(backend, each) for each in (plan.halos, plan.slices))
 
 
@@ -36,14 +36,18 @@ class _Share(NamedTuple):
     chunk: Any
     run: Any
     counts: Any
-    length: Any
+    own_list: Any
 
 
 def _received(k: Kernel, value: Any, sender: Any) -> Any:
-    """A sign is changed afterwards, where that is free."""
+    """A sign or a constant factor is applied afterwards, where that is free."""
     if not isinstance(value, Value):
         return value
-    return -k.receive(value.args[0], sender) if value.op == "neg" else k.receive(value, sender)
+    if value.op == "neg":
+        return -_received(k, value.args[0], sender)
+    if value.op == "mul" and value.args[1].op == "constant":
+        return _received(k, value.args[0], sender) * value.args[1]
+    return k.receive(value, sender)
 
 
 class EdgeWalk:
@@ -60,9 +64,9 @@ class EdgeWalk:
         self._staged = Staged(k, places, [x for each in works for x in each.survey.columns], most)
         if not self._staged.width:
             k.shared(room.warp, _WORD)
-        halo, self._opening, self._further, self._more = self._header(k.block)
+        halo, self._share, self._further, self._more = self._header(k.block)
         self._staged.fetch(k.thread, node)
-        self._stage(works[0], halo, self._opening)
+        self._stage(works[0], halo, self._share)
 
     def _header(self, chunk: Any) -> tuple[list[Any], _Share, Any, Any]:
         """The halo nodes that this thread stages, its share, and the tile's further chunks."""
@@ -71,10 +75,10 @@ class EdgeWalk:
         halo = [chunks.halos.load(k, chunk * room.halo + place, once=True)[0] for place in places]
         thread = chunk * room.nodes + k.thread
         run, counts, further, more = chunks.slices.load(k, thread // room.warp, once=True)
-        return halo, _Share(chunk, run, counts, *chunks.lengths.load(k, thread, once=True)), further, more
+        return halo, _Share(chunk, run, counts, *chunks.lists.load(k, thread, once=True)), further, more
 
-    def _row(self, run: Any, later: int = 0) -> Any:
-        return self._lane + run * self._room.warp + later * self._room.warp
+    def _row(self, run: Any, column: Any, later: int = 0) -> Any:
+        return column + run * self._room.warp + later * self._room.warp
 
     def _stage(self, work: Work, halo: list[Any], share: _Share) -> None:
         k, room = self._k, self._room
@@ -89,21 +93,23 @@ class EdgeWalk:
                 source = self._chunks.words.address(k, share.run * room.warp + word, 0)
                 k.copy(self._words, self._first_word + word, *source, width)
         for step in range(_STEPS_AHEAD):
-            work.prefetch(k, self._plan, self._row(share.run, step))
+            work.prefetch(k, self._plan, self._row(share.run, self._lane, step))
 
     def totals(self, work: Work, own: Data, start: list[Any]) -> list[Any]:
-        """The thread's totals. A second walk finds the tile's last chunk staged."""
+        """The thread's totals. A second walk goes backwards, from the chunk that the first left staged."""
         k = self._k
-        total, state = k.variables(start, k.real), k.variables(self._opening, INT)
+        total, state = k.variables(start, k.real), k.variables(self._share, INT)
         with k.loop(0, self._more + 1) as turn:
-            with k.when(turn > 0 if work is self._works[0] else self._more > 0):
-                halo, share, _, _ = self._header(where(turn > 0, self._further + turn - 1, k.block))
+            with k.when(turn > 0):
+                place = turn if work is self._works[0] else self._more - turn
+                halo, share, _, _ = self._header(where(place > 0, self._further + place - 1, k.block))
                 state.set(share)
                 k.barrier()
                 self._stage(work, halo, share)
                 k.await_copies()
                 k.barrier()
             self._walk(work, own, total, _Share(*state.get()))
+        self._share = _Share(*state.get())
         return total.get()
 
     def _reader(self, chunk: Any, place: Any) -> Reader:
@@ -115,15 +121,16 @@ class EdgeWalk:
         """The steps that the warp takes together, and then each thread's own, which have no branches."""
         k, plan, warp, lane = self._k, self._plan, self._room.warp, self._lane
         mine, together = self._staged.reader(k.thread, self._node), share.counts // PLACES
+        length, column = share.own_list // warp, share.own_list % warp
         upcoming = k.variables(k.load(self._words, self._first_word + lane), INT)
 
         def advance(step: Any) -> tuple[Any, Any, dict[EntityField, list[Any]]]:
             """This step's word, row and entity data. Those of later steps are asked for."""
-            (word,), row = upcoming.get(), self._row(share.run + step)
+            (word,), row = upcoming.get(), self._row(share.run + step, column)
             upcoming.set(k.load(self._words, self._first_word + lane + step * warp + warp))
             data = work.entity_data(k, plan, row, once=True)
-            with k.when(step + _STEPS_AHEAD < share.counts % PLACES):
-                work.prefetch(k, plan, self._row(share.run + step, _STEPS_AHEAD))
+            with k.when(step + _STEPS_AHEAD < length):
+                work.prefetch(k, plan, self._row(share.run + step, column, _STEPS_AHEAD))
             return word, row, data
 
         def evaluate(place: Any, row: Any, data: dict[EntityField, list[Any]]) -> list[list[Any]]:
@@ -147,5 +154,5 @@ class EdgeWalk:
                 handed = [_received(k, value, sender) for value in handed]
             with k.when(sender != lane):
                 add(evaluate(k.thread - lane + sender, None, data)[0] if again else handed)
-        with k.loop(together, share.length, hoist=True) as step:
+        with k.loop(together, length, hoist=True) as step:
             add(evaluate(*advance(step))[0])

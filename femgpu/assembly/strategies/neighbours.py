@@ -2,7 +2,8 @@
 
 A tile's own nodes take the first places, and its halo the rest. A tile whose halo or lists do not fit has
 several chunks. Chunk t is tile t's first, and the further chunks of all tiles follow. A warp's part of a
-chunk is a slice, whose threads' rows lie side by side in runs, a run a step.
+chunk is a slice, whose threads' rows lie side by side in runs, a run a step. Each thread has a
+column of the runs. The longest lists come first, so that a late step loads only the start of its run.
 """
 
 from typing import NamedTuple
@@ -31,9 +32,9 @@ class Room(NamedTuple):
 
 class Neighbours(NamedTuple):
     rows: Array  # as in `Plan.rows`
-    words: Array  # (rows,) see `steps`
+    words: Array  # (rows,) by thread rather than by column; see `steps`
     halos: Array  # (chunks * halo,) nodes, padded with -1
-    lengths: Array  # (chunks * nodes,) each thread's steps
+    lists: Array  # (chunks * nodes,) each thread's column + warp * its steps
     # (chunks * warps, 4) the first run; steps + PLACES * the steps that the warp takes together; the tile's
     # first further chunk; and the number of those
     slices: Array
@@ -81,6 +82,24 @@ def _number_places(
         sizes[tile] = size
 
 
+@compiled
+def _sort_columns(begin: int, end: int, slices: Array, rows: Array, lengths: Array, columns: Array) -> None:
+    """Give each slice's lanes their columns, and move their rows there."""
+    warp = lengths.shape[1]
+    moved = np.zeros(warp, np.int32)
+    for part in range(begin, end):
+        for lane in range(warp):
+            key, column = lengths[part, lane] * warp - lane, 0
+            for other in range(warp):
+                column += lengths[part, other] * warp - other > key
+            columns[part, lane] = column
+        for run in range(slices[part, 0], slices[part, 0] + slices[part, 1]):
+            for lane in range(warp):
+                moved[columns[part, lane]] = rows[run * warp + lane]
+            for column in range(warp):
+                rows[run * warp + column] = moved[column]
+
+
 def neighbours(edges: Array, lists: Incidence, room: Room) -> Neighbours:
     count, warps, entries = len(lists.start) - 1, room.nodes // room.warp, lists.entries
     start, tiles = np.pad(lists.start, (0, -count % room.nodes), "edge"), -(-count // room.nodes)
@@ -102,8 +121,10 @@ def neighbours(edges: Array, lists: Incidence, room: Room) -> Neighbours:
     slices[:, 0] = runs[:-1]
     check_rows(runs[-1] * room.warp)
     rows, words = np.zeros(runs[-1] * room.warp, np.int32), np.zeros(runs[-1] * room.warp, np.uint16)
-    lengths = np.zeros(len(tile) * room.nodes, np.int32)
-    in_parallel(deal_steps, len(slices), *given, rows, words, lengths, grain=warps * _TILES_A_TASK)
+    lengths, columns = np.zeros((2, len(tile), room.nodes), np.int32)
+    in_parallel(deal_steps, len(slices), *given, rows, words, lengths.ravel(), grain=warps * _TILES_A_TASK)
+    by_lane = lengths.reshape(-1, room.warp), columns.reshape(-1, room.warp)
+    in_parallel(_sort_columns, len(slices), slices, rows, *by_lane, grain=warps * _TILES_A_TASK)
 
     # A chunk is as many of a turn's steps as fit.
     by_turn = slices.reshape(-1, warps, 3)
@@ -121,6 +142,6 @@ def neighbours(edges: Array, lists: Incidence, room: Room) -> Neighbours:
         rows,
         words,
         np.where(within < sizes[tile, None], halos, -1).ravel(),
-        (lengths.reshape(-1, room.nodes)[source] - done).clip(0, room.steps).ravel(),
+        (columns[source] + room.warp * (lengths[source] - done).clip(0, room.steps)).ravel(),
         np.stack(np.broadcast_arrays(*header), axis=2).reshape(-1, 4),
     )

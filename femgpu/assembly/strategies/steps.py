@@ -1,9 +1,9 @@
 """Planning the steps of a slice: at which each thread of a warp takes which of its node's edges.
 
 A warp takes as many steps as its longest list has. So a node with a long list drops edges to other nodes of
-the warp, and receives its share from their threads. Those steps come first. The word of one of them is
-place + PLACES * sender + IDLE, where a thread that receives nothing is its own sender, and one without an
-edge is idle. The word of a later step is the place alone.
+the warp, and receives its share from their threads. Those steps come first, and every thread takes them. The
+word of one of them is place + PLACES * sender + IDLE, where a thread that receives nothing is its own sender,
+and one without an edge is idle. The word of a later step is the place alone.
 
 Both functions take the nodes' lists (`start`, `entries`), each entry's place and step, the tile and turn of
 each group of slices, a `Room`, and for each slice its first run, its steps and its shared steps.
@@ -25,14 +25,45 @@ def _in_turn(place: int, turn: int, room: Array) -> bool:
 
 
 @compiled
-def _drop_edges(
+def _first_free(taken: int) -> int:
+    step = 0
+    while taken >> step & 1:
+        step += 1
+    return step
+
+
+@compiled
+def _bank(sender: int, lane: int) -> int:
+    """The bank, among those of its group of threads, in which a sender reads this lane's node."""
+    return sender - sender % BANKS + lane % BANKS
+
+
+@compiled
+def _hand_over(
+    start: Array, entries: Array, steps: Array, entry: int, lane: int, sender: int, step: int, state: Array
+) -> None:
+    """Drop an entry of this lane's, whose share the other end sends at this step.
+
+    state : for each lane its excess and its edges within the warp that are still open; and as bits, the steps
+        at which a lane sends, at which it receives, and at which a sender reads a bank
+    """
+    for twin in range(start[sender], start[sender + 1]):
+        if entries[twin] == entries[entry] ^ 1:
+            steps[twin] = step
+    steps[entry] = _DROPPED
+    state[0, lane] -= 1
+    state[1, lane] -= 1
+    state[1, sender] -= 1
+    state[2, sender] |= 1 << step
+    state[3, lane] |= 1 << step
+    state[4, _bank(sender, lane)] |= 1 << step
+
+
+@compiled
+def _drop_excess(
     start: Array, entries: Array, places: Array, steps: Array, offset: int, limit: int, state: Array
 ) -> int:
-    """Drop each lane's excess, the hardest first. Returns the shared steps, or -1 if that cannot be done.
-
-    state : for each lane its excess, its edges within the warp that are still open, and the steps at which
-        it sends and receives, as bits
-    """
+    """Drop each lane's excess, the hardest first. Returns the shared steps, or -1 if that cannot be done."""
     warp, shared = state.shape[1], 0
     while True:
         lane, least = -1, 1 << 30
@@ -50,20 +81,27 @@ def _drop_edges(
                     best, most = entry, ease
         if best < 0:
             return -1
-        sender, step = places[best] - offset, 0
-        while (state[2, sender] | state[3, lane]) >> step & 1:
-            step += 1
+        sender = places[best] - offset
+        step = _first_free(state[2, sender] | state[3, lane])
         if step >= limit:
             return -1
-        for entry in range(start[sender], start[sender + 1]):
-            if entries[entry] == entries[best] ^ 1:
-                steps[entry] = step
-        steps[best], shared = _DROPPED, max(shared, step + 1)
-        state[0, lane] -= 1
-        state[1, lane] -= 1
-        state[1, sender] -= 1
-        state[2, sender] |= 1 << step
-        state[3, lane] |= 1 << step
+        _hand_over(start, entries, steps, best, lane, sender, step, state)
+        shared = max(shared, step + 1)
+
+
+@compiled
+def _drop_spare(
+    start: Array, entries: Array, places: Array, steps: Array, offset: int, shared: int, state: Array
+) -> None:
+    """Drop whatever else the shared steps can carry without a further cycle, which spares its data's load."""
+    warp = state.shape[1]
+    for lane in range(warp):
+        for entry in range(start[lane], start[lane + 1]):
+            sender = places[entry] - offset
+            if 0 <= sender < warp and sender != lane and steps[entry] == _ANY_STEP:
+                step = _first_free(state[2, sender] | state[3, lane] | state[4, _bank(sender, lane)])
+                if step < shared and start[sender] < start[sender + 1]:
+                    _hand_over(start, entries, steps, entry, lane, sender, step, state)
 
 
 @compiled
@@ -80,7 +118,7 @@ def share_edges(
 ) -> None:
     """Find few steps for each slice, and mark the entries that are dropped or must come at a certain step."""
     warp, warps = room[3], room[0] // room[3]
-    counts, state = np.zeros((2, warp), np.int64), np.zeros((4, warp), np.int64)
+    counts, state = np.zeros((2, warp), np.int64), np.zeros((5, warp), np.int64)
     for part in range(begin, end):
         tile, turn, offset = turns[part // warps, 0], turns[part // warps, 1], part % warps * warp
         mine, most, total, shared = start[tile * room[0] + offset :], 0, 0, 0
@@ -97,9 +135,10 @@ def share_edges(
                 steps[entry] = _ANY_STEP
             for lane in range(warp):
                 state[0, lane], state[1, lane] = counts[0, lane] - most, counts[1, lane]
-                state[2, lane] = state[3, lane] = 0
-            shared = _drop_edges(mine, entries, places, steps, offset, min(most, room[2]), state)
+                state[2, lane] = state[3, lane] = state[4, lane] = 0
+            shared = _drop_excess(mine, entries, places, steps, offset, min(most, room[2]), state)
             if shared >= 0:
+                _drop_spare(mine, entries, places, steps, offset, shared, state)
                 break
             most += 1
         slices[part, 1], slices[part, 2] = most, shared
@@ -185,3 +224,4 @@ def deal_steps(
                 for row in range(first + step * warp + base, first + step * warp + base + group):
                     if step < shared and not rows[row]:
                         words[row] += IDLE + place
+                        lengths[part * warp + row % warp] = step + 1
