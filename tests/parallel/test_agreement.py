@@ -116,8 +116,13 @@ def test_the_gpu_paths_without_a_gpu(mpi, tmp_path):
     tiny = case_of("heat", tmp_path, {"shape": (47, 3), "size": (16, 1), "irregular": True}, {"steps": 2})
     large = {"case": case_of("heat", tmp_path, LARGE_PLANE), "strategy": "gather"}
     staged = [large | {"output": way, "pretend_gpu": way} for way in ("pinned", "direct")]
-    mpi.jobs(2, [{"case": tiny, "backend": "cuda", "output": "simulated"}, *staged], NUMBA_ENABLE_CUDASIM="1")
-    assert_same(tmp_path / "simulated", femgpu.run(tiny, backend="cpu", output=tmp_path / "tiny"), 2)
+    simulated = [
+        {"case": tiny, "backend": "cuda", "strategy": way, "output": way} for way in ("gather", "tile")
+    ]
+    mpi.jobs(2, simulated + staged, NUMBA_ENABLE_CUDASIM="1")
+    expected = femgpu.run(tiny, backend="cpu", output=tmp_path / "tiny")
+    for way in ("gather", "tile"):
+        assert_same(tmp_path / way, expected, 2)
     expected = femgpu.run(**large, backend="cpu", output=tmp_path / "large")
     for way in ("pinned", "direct"):
         assert_same(tmp_path / way, expected, 2, same_bits=True)
