@@ -1,5 +1,6 @@
 """What a loop runs over, and the data that belong to it."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ class Entities:
         """(entities, receivers): rows of `space`. Those from `space.count` on belong to another rank."""
         return self.space.rows_of(self.nodes[:, : self.receivers])
 
-    @property
+    @cached_property
     def inner(self) -> int:
         """How many of the first rows of `space` have no entity that reads another rank's node."""
         at_halo = (self.nodes >= self.space.first_halo_node).any(axis=1)
